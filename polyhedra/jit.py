@@ -1,0 +1,49 @@
+"""The decorator for compiled kernels: numba's `njit`, with a cache that is never stale and never in the way.
+
+numba's own cache misses a change to a callee in another file, and raises where it cannot write. This one is keyed
+on the sources of the kernel's module and of the modules that it imports, and is skipped where it cannot be kept.
+"""
+
+import contextlib
+import functools
+import hashlib
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_IMPORT = re.compile(r"^from ([\w.]+) import", re.MULTILINE)
+_FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}  # all but the flags that assume away NaN and infinity
+
+
+@functools.cache
+def _sources(module: str) -> frozenset[bytes]:
+    """Digests of a module's source and of those that it imports from its own package or from this one."""
+    source = Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
+    ours = {module.partition(".")[0], __package__}
+    imported = [name for name in _IMPORT.findall(source) if name.partition(".")[0] in ours]
+    return frozenset([hashlib.sha256(source.encode()).digest()]).union(*map(_sources, imported))
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = sorted(_sources(function.__module__))
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs the next run its speed, not this run its result
+            super().save_overload(sig, data)
+
+
+def kernel(function: F) -> F:
+    """Compile a function on its first call. It releases the GIL, and divides by zero as numpy does."""
+    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True)
+    with contextlib.suppress(RuntimeError):  # numba found no writable folder
+        compiled._cache = _Cache(function)
+    return cast(F, compiled)

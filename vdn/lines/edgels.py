@@ -1,0 +1,83 @@
+"""Edge points of a grey or colour picture, to a fraction of a pixel."""
+
+import math
+
+import cv2
+import numpy as np
+
+from polyhedra.jit import kernel
+
+# Columns of the edgel table. The orientation is kept as a doubled angle, so that it has no polarity.
+X, Y, COS2, SIN2, STRENGTH, SHARPNESS = range(6)
+
+SOBEL_GAIN = 128.0  # of the 5x5 operator, on a ramp of one grey level a pixel
+WEAKEST = 0.55  # grey levels a pixel: a step of about two levels
+
+
+def find_edgels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The edgels (n, 6) of a uint8 picture (h, w, channels), and a map (h, w) of their rows, -1 elsewhere."""
+    dx, dy = (cv2.Sobel(image, cv2.CV_16S, *order, ksize=5).reshape(len(image), -1) for order in ((1, 0), (0, 1)))
+    strength = np.empty(image.shape[:2], np.float32)
+    _strengths(dx, dy, strength)
+    index = np.full(strength.shape, -1, np.int32)
+    edgels = np.empty((strength.size * 2 // 3 + 1, 6), np.float32)  # pages that are never written cost nothing
+    return edgels[: _ridges(dx, dy, strength, index, edgels)], index
+
+
+@kernel
+def _tensor(dx: np.ndarray, dy: np.ndarray, x: int, colour: bool) -> tuple[np.float32, np.float32]:
+    """(Gxx - Gyy, 2 Gxy) of the colour structure tensor in one row. Integer sums make the channels' order moot."""
+    if not colour:
+        u, v = np.int32(dx[x]), np.int32(dy[x])
+        return np.float32(3 * (u * u - v * v)), np.float32(6 * u * v)
+    a, b = 0, 0
+    for channel in range(3):
+        u, v = np.int32(dx[np.uint32(3 * x + channel)]), np.int32(dy[np.uint32(3 * x + channel)])
+        a += u * u - v * v
+        b += 2 * u * v
+    return np.float32(np.int32(a)), np.float32(np.int32(b))
+
+
+@kernel
+def _strengths(dx: np.ndarray, dy: np.ndarray, strength: np.ndarray) -> None:
+    """sqrt(l1 - l2) of the tensor: noise that differs between the channels has no direction, and cancels."""
+    scale = np.float32(1 / (SOBEL_GAIN * math.sqrt(3)))
+    colour = dx.shape[1] > strength.shape[1]
+    for y in range(len(strength)):
+        row, row_dx, row_dy = strength[y], dx[y], dy[y]
+        for x in range(len(row)):
+            a, b = _tensor(row_dx, row_dy, x, colour)
+            row[x] = np.sqrt(np.sqrt(a * a + b * b)) * scale
+
+
+@kernel
+def _ridges(dx: np.ndarray, dy: np.ndarray, strength: np.ndarray, index: np.ndarray, edgels: np.ndarray) -> int:
+    """Keep the maxima along the row or the column, whichever is nearer the gradient, and fit a parabola to each."""
+    height, width = strength.shape
+    colour = dx.shape[1] > width
+    peaks = np.empty(width, np.int32)
+    count = 0
+    for y in range(2, height - 2):
+        above, row, below, row_dx, row_dy = strength[y - 1], strength[y], strength[y + 1], dx[y], dy[y]
+        found = 0
+        for x in range(2, width - 2):  # without branches: which pixels pass cannot be predicted
+            s = row[x]
+            peaks[found] = x
+            found += (s > WEAKEST) & (((s > row[x - 1]) & (s >= row[x + 1])) | ((s > above[x]) & (s >= below[x])))
+        for k in range(found):
+            x = peaks[k]
+            a, b = _tensor(row_dx, row_dy, x, colour)
+            i = np.int32(a > 0)
+            j = 1 - i
+            before, s, after = strength[y - j, x - i], row[x], strength[y + j, x + i]
+            if s <= before or s < after or count == len(edgels):
+                continue
+            shift = 0.5 * (after - before) / (2 * s - before - after)
+            norm = 1 / math.sqrt(a * a + b * b)
+            flank = min(strength[y - 2 * j, x - 2 * i], strength[y + 2 * j, x + 2 * i])
+            edgels[count, X], edgels[count, Y] = x + i * shift, y + j * shift
+            edgels[count, COS2], edgels[count, SIN2] = a * norm, b * norm
+            edgels[count, STRENGTH], edgels[count, SHARPNESS] = s, 1 - flank / s
+            index[y, x] = count
+            count += 1
+    return count

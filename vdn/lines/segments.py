@@ -1,0 +1,121 @@
+"""Straight segments, grown along edgels from the strongest down.
+
+Growth ignores polarity, so an edge stays whole where the print on it, or the background behind it, changes.
+"""
+
+import math
+
+import numpy as np
+
+from polyhedra.jit import kernel
+from vdn.lines.edgels import COS2, SHARPNESS, SIN2, STRENGTH, X, Y, find_edgels
+
+SHORTEST = 6.0  # pixels
+STRAY = 0.8  # pixels from the line so far
+TURN = math.cos(2 * math.radians(24))  # of an edgel against the line, as a doubled angle
+GAP = 3  # missing edgels that end a segment
+
+FREE, TRIED, TAKEN = range(3)
+
+
+def find_segments(image: np.ndarray) -> np.ndarray:
+    """Segments (n, 4) as x0, y0, x1, y1 in pixels, of a uint8 picture (h, w, channels)."""
+    return np.ascontiguousarray(trace_segments(image)[:, :4])
+
+
+def trace_segments(image: np.ndarray) -> np.ndarray:
+    """Segments (n, 6): the end points, the mean gradient in grey levels a pixel, and a sharpness of at most 1."""
+    edgels, index = find_edgels(image)
+    seeds = np.argsort(255 - (20 * np.sqrt(edgels[:, STRENGTH])).astype(np.uint8), kind="stable")
+    segments = np.empty((len(edgels) // 4 + 1, 6))
+    return segments[: _trace(edgels, index, seeds, segments)].copy()
+
+
+@kernel
+def _trace(edgels: np.ndarray, index: np.ndarray, seeds: np.ndarray, segments: np.ndarray) -> int:
+    state = np.zeros(len(edgels), np.uint8)
+    members = np.empty(max(index.shape) + 1, np.int32)
+    cells = index.reshape(-1)
+    count = 0
+    for seed in seeds:
+        if state[seed] != FREE:
+            continue
+        size = _grow(edgels, cells, index.shape[1], state, seed, members)
+        kept = size >= 5 and _fit(edgels, members, size, segments[count])
+        for k in range(size):
+            state[members[k]] = TAKEN if kept else TRIED
+        count += kept
+    return count
+
+
+@kernel
+def _grow(edgels: np.ndarray, cells: np.ndarray, width: int, state: np.ndarray, seed: int, members: np.ndarray) -> int:
+    """March both ways from a seed along the major axis u, refitting v = v0 + slope * u at each edgel taken."""
+    height = len(cells) // width
+    steep = edgels[seed, COS2] > 0
+    U, V = (Y, X) if steep else (X, Y)
+    u_stride, v_stride, u_size, v_size = (width, 1, height, width) if steep else (1, width, width, height)
+    sign = -1.0 if steep else 1.0
+    u0, v0 = edgels[seed, U], edgels[seed, V]
+    slope = -edgels[seed, SIN2] / (1 + abs(edgels[seed, COS2]))
+    n, su, sv = 1.0, 0.0, 0.0
+    suu, suv = 12.0, 12.0 * slope  # the seed's own orientation holds the slope until a few edgels are in
+    offset = 0.0
+    members[0] = seed
+    size, step, start = 1, 0, int(u0 + 0.5)
+    gap_ahead, gap_behind = 0, 0
+    while gap_ahead <= GAP or gap_behind <= GAP:
+        step = -step if step > 0 else 1 - step
+        if (gap_ahead if step > 0 else gap_behind) > GAP:
+            continue
+        u = start + step
+        v = v0 + offset + slope * (u - u0)
+        taken = -1
+        if 0 <= u < u_size and 0 <= v < v_size - 1:
+            norm = 1 + slope * slope
+            nearest = STRAY * STRAY * norm
+            for row in range(int(v), int(v) + 2):
+                e = cells[u * u_stride + row * v_stride]
+                if e < 0 or state[e] == TAKEN:
+                    continue
+                stray = (edgels[e, V] - v0 - offset - slope * (edgels[e, U] - u0)) ** 2
+                aligned = sign * edgels[e, COS2] * (slope * slope - 1) - 2 * slope * edgels[e, SIN2] > TURN * norm
+                if aligned and stray < nearest:
+                    taken, nearest = e, stray
+        if step > 0:
+            gap_ahead = gap_ahead + 1 if taken < 0 else 0
+        else:
+            gap_behind = gap_behind + 1 if taken < 0 else 0
+        if taken >= 0:
+            members[size] = taken
+            size += 1
+            du, dv = edgels[taken, U] - u0, edgels[taken, V] - v0
+            n, su, sv, suu, suv = n + 1, su + du, sv + dv, suu + du * du, suv + du * dv
+            slope = (suv * n - su * sv) / (suu * n - su * su)
+            offset = (sv - slope * su) / n
+    return size
+
+
+@kernel
+def _fit(edgels: np.ndarray, members: np.ndarray, size: int, segment: np.ndarray) -> bool:
+    """Write the least-squares segment through the members, and say whether it stands out from noise."""
+    x, y, strength, sharpness = 0.0, 0.0, 0.0, 0.0
+    for k in range(size):
+        e = members[k]
+        x, y = x + edgels[e, X], y + edgels[e, Y]
+        strength, sharpness = strength + edgels[e, STRENGTH], sharpness + edgels[e, SHARPNESS]
+    x, y, strength, sharpness = x / size, y / size, strength / size, sharpness / size
+    a, b = 0.0, 0.0
+    for k in range(size):
+        dx, dy = edgels[members[k], X] - x, edgels[members[k], Y] - y
+        a, b = a + dx * dx - dy * dy, b + 2 * dx * dy
+    angle = 0.5 * math.atan2(b, a)
+    ux, uy = math.cos(angle), math.sin(angle)
+    low, high = 0.0, 0.0
+    for k in range(size):
+        along = (edgels[members[k], X] - x) * ux + (edgels[members[k], Y] - y) * uy
+        low, high = min(low, along), max(high, along)
+    segment[0], segment[1], segment[2], segment[3] = x + low * ux, y + low * uy, x + high * ux, y + high * uy
+    segment[4], segment[5] = strength, sharpness
+    # Noise lines up by chance over a few pixels, so a faint segment must be longer.
+    return high - low >= SHORTEST + 6 / strength and size > 0.55 * (high - low)

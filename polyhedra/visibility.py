@@ -1,0 +1,127 @@
+"""Which edges of a solid show from an eye, under perspective. Everything is in the model's frame."""
+
+import math
+
+import numpy as np
+
+from polyhedra.jit import kernel
+from polyhedra.solid import Polyhedron
+
+STEPS = 200  # `visible_edges` tests this many points to a diameter
+
+
+@kernel
+def faces_eye(normals: np.ndarray, convex: bool, smooth: bool, point: np.ndarray, eye: np.ndarray) -> bool:
+    """Whether an edge through `point`, between faces with `normals` (2, 3), can show from `eye` if nothing hides it."""
+    x, y, z = eye[0] - point[0], eye[1] - point[1], eye[2] - point[2]
+    first = normals[0, 0] * x + normals[0, 1] * y + normals[0, 2] * z > 0
+    second = normals[1, 0] * x + normals[1, 1] * y + normals[1, 2] * z > 0
+    if smooth:
+        return convex and first != second
+    return (first or second) if convex else (first and second)
+
+
+@kernel
+def _project(points: np.ndarray, eye: np.ndarray, target: tuple[float, float, float]) -> np.ndarray:
+    """Rows (x/z, y/z, 1/z) for a camera at `eye` that looks at `target`. What lies behind it is put just in front."""
+    x, y, z = target[0] - eye[0], target[1] - eye[1], target[2] - eye[2]
+    distance = math.sqrt(x * x + y * y + z * z)
+    x, y, z = x / distance, y / distance, z / distance
+    # The other two axes, with no special case (Duff and others, 2017).
+    sign = 1.0 if z >= 0 else -1.0
+    a = -1.0 / (sign + z)
+    b = x * y * a
+    projected = np.empty((len(points), 3))
+    for i in range(len(points)):
+        px, py, pz = points[i, 0] - eye[0], points[i, 1] - eye[1], points[i, 2] - eye[2]
+        w = 1.0 / max(x * px + y * py + z * pz, 1e-6 * distance)
+        projected[i, 0] = w * ((1.0 + sign * x * x * a) * px + sign * b * py - sign * x * pz)
+        projected[i, 1] = w * (b * px + (sign + y * y * a) * py - y * pz)
+        projected[i, 2] = w
+    return projected
+
+
+@kernel
+def _cell(value: float, low: float, scale: float, side: int) -> int:
+    cell = (value - low) * scale
+    return int(min(cell, side - 1.0)) if cell > 0 else 0  # also for NaN
+
+
+@kernel
+def hidden(
+    points: np.ndarray, eye: np.ndarray, vertices: np.ndarray, triangles: np.ndarray, slack: float
+) -> np.ndarray:
+    """For each of `points` (n, 3), whether the surface hides it from `eye` (3,), which is outside the solid's hull.
+
+    A triangle hides a point that projects inside it and lies more than `slack` behind its plane. So a point is never
+    hidden by its own faces, however they are turned.
+    """
+    n = len(points)
+    result = np.empty(n, np.bool_)
+    if n == 0:
+        return result
+    x = y = z = 0.0
+    for i in range(len(vertices)):
+        x, y, z = x + vertices[i, 0], y + vertices[i, 1], z + vertices[i, 2]
+    target = (x / len(vertices), y / len(vertices), z / len(vertices))
+    P, V = _project(points, eye, target), _project(vertices, eye, target)
+
+    # Sort the points into a grid, row by row, so that a triangle's box is one run of points in each row.
+    side = min(32, 2 + int(math.sqrt(len(triangles)) / 2))
+    left = right = P[0, 0]
+    top = bottom = P[0, 1]
+    for i in range(n):
+        result[i] = False
+        left, right, top, bottom = min(left, P[i, 0]), max(right, P[i, 0]), min(top, P[i, 1]), max(bottom, P[i, 1])
+    across, down = side / (right - left + 1e-12), side / (bottom - top + 1e-12)
+    start, cells, order = np.zeros(side * side + 1, np.int32), np.empty(n, np.int32), np.empty(n, np.int32)
+    for i in range(n):
+        cells[i] = _cell(P[i, 1], top, down, side) * side + _cell(P[i, 0], left, across, side)
+        start[cells[i]] += 1
+    for cell in range(side * side):
+        start[cell + 1] += start[cell]
+    for i in range(n):
+        start[cells[i]] -= 1
+        order[start[cells[i]]] = i
+
+    for t in range(len(triangles)):
+        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+        au, av, bu, bv, cu, cv = V[a, 0], V[a, 1], V[b, 0], V[b, 1], V[c, 0], V[c, 1]
+        area = (bu - au) * (cv - av) - (bv - av) * (cu - au)
+        if not area < 0:  # turned away: whatever it hides, a face turned to the eye hides too
+            continue
+        margin = -1e-9 * area  # so that no ray slips between two triangles
+        first, last = _cell(min(au, bu, cu), left, across, side), _cell(max(au, bu, cu), left, across, side)
+        for row in range(_cell(min(av, bv, cv), top, down, side), _cell(max(av, bv, cv), top, down, side) + 1):
+            for k in range(start[row * side + first], start[row * side + last + 1]):
+                i = order[k]
+                u, v = P[i, 0], P[i, 1]
+                wa, wb = (bu - u) * (cv - v) - (bv - v) * (cu - u), (cu - u) * (av - v) - (cv - v) * (au - u)
+                if max(wa, wb, area - wa - wb) > margin or result[i]:
+                    continue
+                ax, ay, az = vertices[a, 0], vertices[a, 1], vertices[a, 2]
+                bx, by, bz = vertices[b, 0] - ax, vertices[b, 1] - ay, vertices[b, 2] - az
+                cx, cy, cz = vertices[c, 0] - ax, vertices[c, 1] - ay, vertices[c, 2] - az
+                nx, ny, nz = by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
+                depth = nx * (ax - points[i, 0]) + ny * (ay - points[i, 1]) + nz * (az - points[i, 2])
+                result[i] = depth > 0 and depth * depth > slack * slack * (nx * nx + ny * ny + nz * nz)
+    return result
+
+
+def visible_edges(solid: Polyhedron, eye: np.ndarray) -> np.ndarray:
+    """End points (k, 2, 3) of the stretches of the solid's edges that show from `eye` (3,), in the model's frame."""
+    eye = np.array(eye, dtype=float).reshape(3)
+    local = zip(solid.normals, solid.convex, solid.smooth, solid.edges[:, 0], strict=True)
+    edges = solid.edges[np.array([faces_eye(*edge, eye) for edge in local], dtype=bool)]
+    along = edges[:, 1] - edges[:, 0]
+    steps = np.ceil(np.linalg.norm(along, axis=1) / solid.diameter * STEPS).astype(int)
+    edge = np.repeat(np.arange(len(edges)), steps)
+    step = np.arange(len(edge)) - (np.cumsum(steps) - steps)[edge]
+
+    def at(offset: float) -> np.ndarray:
+        return edges[edge, 0] + along[edge] * ((step + offset) / steps[edge])[:, None]
+
+    shown = ~hidden(at(0.5), eye, solid.vertices, solid.triangles, solid.slack)
+    begins = shown & ((step == 0) | ~np.roll(shown, 1))
+    ends = shown & ((step == steps[edge] - 1) | ~np.roll(shown, -1))
+    return np.stack([at(0)[begins], at(1)[ends]], axis=1)

@@ -1,0 +1,7 @@
+"""GROPER, from Jacobs' "Grouping for Recognition": convex groups, and how likely they are to share an object."""
+
+from vdn.group.convex import Groups, convex_groups
+from vdn.group.likelihood import affinities, likelihoods, triple_likelihoods
+from vdn.group.parameters import Parameters
+
+__all__ = ["Groups", "Parameters", "affinities", "convex_groups", "likelihoods", "triple_likelihoods"]

@@ -1,0 +1,160 @@
+"""The calibrated camera."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vdn.camera import formats, pinhole, syntax
+from vdn.camera.lens import Lens
+from vdn.errors import CameraError
+from vdn.files import PathLike, naming, read_bytes
+
+log = logging.getLogger(__name__)
+
+# How far from the picture's centre, as a share of its side, a principal point may lie when no size was calibrated.
+_ODD_OFFSET, _WRONG_OFFSET = 0.05, 0.1
+
+
+class Camera:
+    """OpenCV's camera: x to the right, y down, z forward, and the first pixel's centre at (0, 0).
+
+    `K` is (3, 3), in pixels. `distortion` holds OpenCV's 4, 5, 8, 12 or 14 coefficients, or with `fisheye` the
+    4 of `cv2.fisheye`. `size` is the (width, height) that was calibrated. Cameras are immutable.
+    """
+
+    def __init__(
+        self, K: ArrayLike, distortion: ArrayLike | None = None, size: ArrayLike | None = None, fisheye: bool = False
+    ) -> None:
+        self._K = tuple(_checked_matrix(K).ravel().tolist())
+        self._lens = _checked_lens(distortion, bool(fisheye))
+        self._size = None if size is None else _checked_size(size)
+
+    @classmethod
+    def load(
+        cls, path: PathLike, rectified: bool = False, *, fisheye: bool | None = None, size: ArrayLike | None = None
+    ) -> Camera:
+        """Read a calibration saved by OpenCV, ROS, COLMAP or BOP, or a bare 3×3 matrix.
+
+        `rectified` says that the pictures are already undistorted. `fisheye` and `size` supply what a file leaves out.
+        """
+        data = read_bytes(path, syntax.MAX_FILE_BYTES, CameraError)
+        with naming(path):
+            return cls(*formats.interpret(syntax.parse(data), rectified, fisheye, size))
+
+    @classmethod
+    def from_ros(cls, message: Any, rectified: bool = False) -> Camera:
+        """From a ROS 1 or ROS 2 `CameraInfo`, or a dict of its fields, with its binning and region of interest."""
+        return cls(*formats.interpret(formats.ros_fields(message), rectified))
+
+    @classmethod
+    def from_focal(cls, focal: float, size: Sequence[int]) -> Camera:
+        """An uncalibrated camera: the focal length in pixels, for pictures of `size` (width, height)."""
+        width, height = _checked_size(size)
+        return cls([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]], size=size)
+
+    @classmethod
+    def from_fov(cls, degrees: float, size: Sequence[int]) -> Camera:
+        """An uncalibrated camera: the field of view across the width, for pictures of `size` (width, height)."""
+        if not 0 < degrees < 180:
+            raise CameraError(f"the field of view must lie between 0 and 180 degrees, not {degrees:g}")
+        return cls.from_focal(_checked_size(size)[0] / 2 / math.tan(math.radians(degrees) / 2), size)
+
+    @property
+    def K(self) -> np.ndarray:
+        return np.array(self._K).reshape(3, 3)
+
+    @property
+    def distortion(self) -> np.ndarray:
+        return np.array(self._lens.coefficients)
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        return self._size
+
+    @property
+    def fisheye(self) -> bool:
+        return self._lens.fisheye
+
+    @property
+    def lens(self) -> Lens:
+        return self._lens
+
+    def project(self, points: ArrayLike) -> np.ndarray:
+        """Pixels (..., 2) in the original picture of points (..., 3) in the camera's frame; NaN for those behind it."""
+        points, K = np.asarray(points, dtype=float), self.K
+        xy = points[..., :2] / np.where(points[..., 2:] > 0, points[..., 2:], np.nan)
+        return self._lens.distort(xy.reshape(-1, 2)).reshape(xy.shape) @ K[:2, :2].T + K[:2, 2]
+
+    def fits(self, shape: Sequence[int]) -> bool:
+        """Whether a picture of `shape` (height, width, ...) can be this camera's."""
+        return self._size == (shape[1], shape[0]) if self._size else self._offset(shape) <= _WRONG_OFFSET
+
+    def check(self, shape: Sequence[int]) -> None:
+        """Raise CameraError unless a picture of `shape` (height, width, ...) can be this camera's."""
+        picture = f"the picture is {shape[1]}×{shape[0]}"
+        if self._size and not self.fits(shape):
+            raise CameraError(f"{picture}, but the camera was calibrated at {self._size[0]}×{self._size[1]}")
+        if not self._size and self._offset(shape) > _ODD_OFFSET:
+            cx, cy = self.K[:2, 2]
+            doubt = (
+                f"{picture}, but the camera's principal point ({cx:g}, {cy:g}) suggests about "
+                f"{2 * cx + 1:.0f}×{2 * cy + 1:.0f}; if the calibration is for this size, say so with --size or size="
+            )
+            if not self.fits(shape):
+                raise CameraError(doubt)
+            log.warning(doubt)
+
+    def rectify(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """A picture or mask (h, w[, c]) as a pinhole camera with the same axes, square pixels and no skew sees it.
+
+        Returns that picture, enlarged to keep the corners; its K; and a bool mask (shared: do not write to it) of
+        the pixels that the original covers, or None if it covers all. A picture that needs no change is not copied.
+        """
+        return pinhole.rectify(self, image)
+
+    def _offset(self, shape: Sequence[int]) -> float:
+        return float(np.abs((self.K[:2, 2] + 0.5) / (shape[1], shape[0]) - 0.5).max())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Camera) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self._K, self._lens, self._size))
+
+    def __repr__(self) -> str:
+        return f"Camera({self.K.tolist()}, {self.distortion.tolist()}, size={self._size}, fisheye={self.fisheye})"
+
+
+def _checked_matrix(K: ArrayLike) -> np.ndarray:
+    matrix = formats.numbers(K, "the camera matrix", 9).reshape(3, 3)
+    if not matrix[:2].any():
+        raise CameraError("the camera matrix is zero: this camera has not been calibrated")
+    if matrix[1, 0] or not np.allclose(matrix[2], (0, 0, 1), rtol=0, atol=1e-9):
+        raise CameraError("the camera matrix must read fx s cx, 0 fy cy, 0 0 1, by rows: is it transposed?")
+    fx, fy = matrix[0, 0], matrix[1, 1]
+    if min(fx, fy) < 10 or not 0.1 <= fx / fy <= 10:
+        raise CameraError(f"the focal lengths {fx:g} and {fy:g} cannot be right: they are in pixels, not millimetres")
+    return matrix
+
+
+def _checked_lens(distortion: ArrayLike | None, fisheye: bool) -> Lens:
+    given = formats.numbers(() if distortion is None else distortion, "the distortion")
+    if fisheye and not given[4:].any():  # some programs pad a fisheye's four to five
+        given = given[:4]
+    if given.any() and len(given) not in ((4,) if fisheye else (4, 5, 8, 12, 14)):
+        expected = "a fisheye has 4" if fisheye else "OpenCV's models have 4, 5, 8, 12 or 14"
+        raise CameraError(f"there are {len(given)} distortion coefficients, and {expected}")
+    return Lens(tuple(given.tolist()) if given.any() else (0.0,) * (4 if fisheye else 5), fisheye)
+
+
+def _checked_size(size: ArrayLike) -> tuple[int, int]:
+    width, height = sides = formats.numbers(size, "the picture's size", 2)
+    if (sides < 1).any() or (sides % 1).any():
+        raise CameraError(f"the picture's size must be whole numbers of pixels, not {width:g}×{height:g}")
+    return int(width), int(height)

@@ -1,0 +1,84 @@
+"""Reading and writing users' files so that nothing is lost."""
+
+import contextlib
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from vdn.errors import VdnError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextlib.contextmanager
+def naming(path: PathLike, error: type[VdnError] = VdnError) -> Iterator[None]:
+    """Put a file's name before the message of any VdnError, and turn a failure of the system into `error`."""
+    try:
+        yield
+    except OSError as cause:
+        raise error(f"{os.fspath(path)}: {cause.strerror or cause}") from cause
+    except VdnError as cause:
+        raise type(cause)(f"{os.fspath(path)}: {cause}") from cause.__cause__
+
+
+def read_bytes(path: PathLike, limit: int, error: type[VdnError]) -> bytes:
+    """The contents of a file or pipe, which must hold from 1 to `limit` bytes."""
+    with naming(path, error), open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+        data = file.read(size or limit + 1) if size <= limit else b""
+        if max(size, len(data)) > limit:
+            raise error(f"the file is larger than the limit of {limit >> 20:,} MB for its kind")
+        if not data:
+            raise error("the file is empty")
+    return data
+
+
+@contextlib.contextmanager
+def atomic_write(path: PathLike, error: type[VdnError] = VdnError) -> Iterator[BinaryIO]:
+    """A binary file that takes the place of `path` only once it is whole and on disk. Missing folders are made."""
+    temporary = None
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # /dev/stdout or a pipe must not be replaced by a file
+            with open(path, "wb") as file:
+                yield file
+            return
+        target = Path(os.path.realpath(path))  # write through a link, and keep it
+        target.parent.mkdir(parents=True, exist_ok=True)
+        temporary = target.with_name(f".vdn-{secrets.token_hex(6)}.part")
+        with open(temporary, "xb") as file:
+            with contextlib.suppress(OSError):  # no old file, or a file system without modes
+                shutil.copymode(target, temporary)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, target)
+    except OSError as cause:
+        raise error(f"{os.fspath(path)}: cannot be written: {cause.strerror or cause}") from cause
+    finally:
+        if temporary:
+            with contextlib.suppress(OSError):
+                temporary.unlink()
+
+
+def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+    """Refuse, before any long work, an output that is one of the inputs under any name, or that cannot be written."""
+    read = {_identity(path) for path in inputs if os.path.exists(path)}
+    for output in outputs:
+        nearest = next(path for path in (Path(output), *Path(output).absolute().parents) if os.path.exists(path))
+        exists = os.path.exists(output)
+        if exists and _identity(output) in read:
+            raise VdnError(f"{output}: is also an input, and will not be overwritten; choose another output")
+        if exists and nearest.is_dir():
+            raise VdnError(f"{output}: is a folder; give the name of a file to write")
+        if not exists and not nearest.is_dir():
+            raise VdnError(f"{output}: cannot be written: {nearest} is not a folder")
+        if not os.access(nearest, os.W_OK):
+            raise VdnError(f"{output}: cannot be written: {nearest} is read-only")
+
+
+def _identity(path: PathLike) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +10,8 @@ from typing import BinaryIO
 from vdn.errors import VdnError
 
 PathLike = str | os.PathLike[str]
+
+_unfinished: set[Path] = set()
 
 
 @contextlib.contextmanager
@@ -47,7 +48,8 @@ def atomic_write(path: PathLike, error: type[VdnError] = VdnError) -> Iterator[B
             return
         target = Path(os.path.realpath(path))  # write through a link, and keep it
         target.parent.mkdir(parents=True, exist_ok=True)
-        temporary = target.with_name(f".vdn-{secrets.token_hex(6)}.part")
+        temporary = target.with_name(f".vdn-{os.urandom(6).hex()}.part")
+        _unfinished.add(temporary)
         with open(temporary, "xb") as file:
             with contextlib.suppress(OSError):  # no old file, or a file system without modes
                 shutil.copymode(target, temporary)
@@ -55,27 +57,41 @@ def atomic_write(path: PathLike, error: type[VdnError] = VdnError) -> Iterator[B
             file.flush()
             os.fsync(file.fileno())
         os.replace(temporary, target)
+    except BrokenPipeError:
+        raise
     except OSError as cause:
         raise error(f"{os.fspath(path)}: cannot be written: {cause.strerror or cause}") from cause
     finally:
         if temporary:
-            with contextlib.suppress(OSError):
-                temporary.unlink()
+            _discard(temporary)
+
+
+def discard_unfinished() -> None:
+    """Delete what `atomic_write` has begun, for a process that is about to exit without unwinding."""
+    for temporary in list(_unfinished):
+        _discard(temporary)
+
+
+def _discard(temporary: Path) -> None:
+    with contextlib.suppress(OSError):
+        temporary.unlink()
+    _unfinished.discard(temporary)
 
 
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
     """Refuse, before any long work, an output that is one of the inputs under any name, or that cannot be written."""
     read = {_identity(path) for path in inputs if os.path.exists(path)}
     for output in outputs:
-        nearest = next(path for path in (Path(output), *Path(output).absolute().parents) if os.path.exists(path))
-        exists = os.path.exists(output)
-        if exists and _identity(output) in read:
+        target = Path(os.path.realpath(output))  # what `atomic_write` would replace
+        nearest = next(path for path in (target, *target.parents) if os.path.exists(path))
+        exists = nearest == target
+        if exists and _identity(target) in read:
             raise VdnError(f"{output}: is also an input, and will not be overwritten; choose another output")
         if exists and nearest.is_dir():
             raise VdnError(f"{output}: is a folder; give the name of a file to write")
         if not exists and not nearest.is_dir():
             raise VdnError(f"{output}: cannot be written: {nearest} is not a folder")
-        if not os.access(nearest, os.W_OK):
+        if not os.access(output if os.path.exists(output) else nearest, os.W_OK):
             raise VdnError(f"{output}: cannot be written: {nearest} is read-only")
 
 

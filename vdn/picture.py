@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from vdn.camera import Camera
 from vdn.errors import PictureError
@@ -23,6 +23,7 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".
 Exif = Literal["auto", "apply", "ignore"]
 
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")
+_PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "F")
 _FULL_SCALES = (1, 255, 1023, 4095, 16383, 65535)
 _TAG = ExifTags.Base
 # EXIF orientation: its name; then whether showing the picture transposes it, and the steps of rows and columns.
@@ -61,10 +62,20 @@ def read_picture(source: Source, camera: Camera | None = None, exif: Exif = "aut
     if isinstance(source, str | os.PathLike):
         source = Encoded.read(source)
     if not isinstance(source, Encoded):
-        return _finish(np.asarray(source), camera)
+        return _finish(as_array(source), camera)
     with naming(source.name):
         stored, orientation = _decode(source.data)
         return _finish(_orient(stored, orientation, camera, exif), camera)
+
+
+def as_array(source: ArrayLike | Image.Image) -> np.ndarray:
+    """An array, nested lists or a Pillow image as an array of any depth."""
+    if isinstance(source, Image.Image) and not (source.mode in _PLAIN_MODES or source.mode.startswith("I")):
+        source = source.convert("RGBA")  # from a palette, CMYK and the like
+    try:
+        return np.asarray(source)
+    except ValueError as cause:
+        raise PictureError(f"not a picture: {cause}") from cause
 
 
 def find_pictures(paths: Iterable[PathLike]) -> list[Path]:
@@ -85,17 +96,20 @@ def find_pictures(paths: Iterable[PathLike]) -> list[Path]:
 def _decode(data: bytes) -> tuple[np.ndarray, int]:
     """The pixels as stored, and the EXIF orientation."""
     try:
-        if data.startswith((b"II*\0", b"MM\0*")):
-            return _decode_tiff(data)
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-            _check_pixels(*image.size)
-            deep = _is_deep_colour(image, data)
-            image.load()  # unlike OpenCV, Pillow notices a truncated file
-            orientation = image.getexif().get(_TAG.Orientation, 1)
-            if deep:
-                return _decode_deep(data), orientation
-            as_it_is = image.mode in ("L", "RGB", "RGBA", "LA", "F") or image.mode.startswith("I")
-            return np.array(image if as_it_is else image.convert("RGBA")), orientation
+        tiff = _tiff_tags(data)
+        orientation = tiff.get(_TAG.Orientation, 1)
+        if np.max(tiff.get(_TAG.BitsPerSample, 1)) > 8:  # Pillow cannot even open most of these
+            _check_pixels(tiff[_TAG.ImageWidth], tiff[_TAG.ImageLength])
+            pixels = _decode_deep(data)
+        else:
+            with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+                _check_pixels(*image.size)
+                image.load()  # unlike OpenCV, Pillow notices a truncated file
+                pixels = _decode_deep(data) if _is_deep_colour(image, data) else as_array(image)
+                if not tiff:
+                    return pixels, image.getexif().get(_TAG.Orientation, 1)
+        # Both decoders apply a TIFF's orientation: undo that. All but the quarter turns are their own inverse.
+        return _turn(pixels, {6: 8, 8: 6}.get(orientation, orientation)), orientation
     except PictureError:
         raise
     except Image.DecompressionBombError:
@@ -122,13 +136,15 @@ def _decode_deep(data: bytes) -> np.ndarray:
     return pixels[..., 2::-1] if pixels.ndim == 3 and pixels.shape[2] >= 3 else pixels
 
 
-def _decode_tiff(data: bytes) -> tuple[np.ndarray, int]:
-    tags = Image.Exif()  # EXIF is TIFF's own directory, and this reads it for pixel types that Pillow lacks
-    tags.load(data)
-    _check_pixels(tags[_TAG.ImageWidth], tags[_TAG.ImageLength])
-    pixels, orientation = _decode_deep(data), tags.get(_TAG.Orientation, 1)
-    # The decoder has applied the orientation: undo it. All but the quarter turns are their own inverse.
-    return _turn(pixels, {6: 8, 8: 6}.get(orientation, orientation)), orientation
+def _tiff_tags(data: bytes) -> dict[int, Any]:
+    """The tags of a TIFF's first page; none for another format."""
+    if not data.startswith((b"II", b"MM")):
+        return {}
+    file = io.BytesIO(data)
+    tags = TiffImagePlugin.ImageFileDirectory_v2(file.read(16 if data[2] == 43 else 8))  # 43 marks a BigTIFF
+    file.seek(tags.next)
+    tags.load(file)
+    return dict(tags)
 
 
 def _turn(pixels: np.ndarray, orientation: int) -> np.ndarray:
@@ -163,7 +179,7 @@ def _finish(pixels: np.ndarray, camera: Camera | None) -> np.ndarray:
         camera.check(pixels.shape)
     pixels = pixels[..., : 3 if pixels.shape[2] >= 3 else 1]
     # Writable too, or numba would compile its kernels a second time for read-only arrays.
-    return np.require(pixels if pixels.dtype == np.uint8 else _to_8_bits(pixels), requirements="CW")
+    return np.require(pixels if pixels.dtype == np.uint8 else _to_8_bits(pixels), requirements=("C", "W"))
 
 
 def _to_8_bits(pixels: np.ndarray) -> np.ndarray:

@@ -65,14 +65,22 @@ def _first(fields: Fields, *names: str) -> Any:
     return next((fields[name] for name in names if fields.get(name) is not None), None)
 
 
+def _agreed(fields: Fields, names: tuple[str, ...], what: str, *counts: int) -> np.ndarray | None:
+    """The numbers under whichever of the names are present."""
+    given = {name: numbers(fields[name], what, *counts) for name in names if fields.get(name) is not None}
+    if len({tuple(values) for values in given.values()}) > 1:
+        raise CameraError(f"{' and '.join(given)} both give {what}, and disagree")
+    return next(iter(given.values()), None)
+
+
 def _scalar(fields: Fields, *names: str) -> float:
     value = _first(fields, *names)
     return 0.0 if value is None else float(numbers(value, names[0], 1)[0])
 
 
 def _matrix(fields: Fields) -> np.ndarray:
-    if (matrix := _first(fields, *_MATRIX)) is not None:
-        return numbers(matrix, "the camera matrix", 9).reshape(3, 3)
+    if (matrix := _agreed(fields, _MATRIX, "the camera matrix", 9)) is not None:
+        return matrix.reshape(3, 3)
     if all(fields.get(name) is not None for name in ("fx", "fy", "cx", "cy")):
         fx, fy, cx, cy, skew = (_scalar(fields, name) for name in ("fx", "fy", "cx", "cy", "skew"))
         return np.array([[fx, skew, cx], [0, fy, cy], [0, 0, 1]])
@@ -88,14 +96,14 @@ def _lens(fields: Fields, asked: bool | None) -> tuple[np.ndarray, bool | None]:
     """The distortion coefficients, and whether they are a fisheye's."""
     fisheye = _stated_fisheye(fields)
     if None not in (asked, fisheye) and asked != fisheye:
-        raise CameraError(
-            f"the file says that the lens is {'a' if fisheye else 'no'} fisheye, and the option disagrees"
-        )
+        raise CameraError(f"the file says that the lens is {'a' if fisheye else 'no'} fisheye, against the option")
     fisheye = asked if fisheye is None else fisheye
-    if (listed := _first(fields, *_DISTORTION)) is not None:
-        distortion = numbers(listed, "the distortion")
+    if (listed := _agreed(fields, _DISTORTION, "the distortion")) is not None:
+        distortion = listed
     elif strangers := [name for name in fields if re.search("dist(?!ance|ortionmodel)|coef|radial|tangential", name)]:
         raise CameraError(f"the field {strangers[0]!r} is not understood; call the list distortion_coefficients")
+    elif fields.get("distortionmodel") and "k1" not in fields:
+        raise CameraError("names a distortion model, but gives no coefficients: is the file cut short?")
     else:
         four = "k4" in fields and "p1" not in fields
         distortion = np.array([_scalar(fields, name) for name in _TERMS[bool(fisheye) or four and fisheye is None]])

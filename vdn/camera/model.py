@@ -56,7 +56,7 @@ class Camera:
     def from_focal(cls, focal: float, size: Sequence[int]) -> Camera:
         """An uncalibrated camera: the focal length in pixels, for pictures of `size` (width, height)."""
         width, height = _checked_size(size)
-        return cls([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]], size=size)
+        return cls(np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]]), size=size)
 
     @classmethod
     def from_fov(cls, degrees: float, size: Sequence[int]) -> Camera:

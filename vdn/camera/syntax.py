@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zipfile
+from collections.abc import Iterable
 from typing import Any
 from xml.etree import ElementTree
 
@@ -71,21 +72,38 @@ def _text(data: bytes) -> Any:
     if lines and all(re.fullmatch(r"[-+.\deE\s,;\[\]]+", line) for line in lines):
         return re.findall(r"[-+.\deE]+", " ".join(lines))
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=_unique)
     except ValueError:
         return _yaml(text)
 
 
 def _xml(element: ElementTree.Element) -> Any:
-    return {child.tag: _xml(child) for child in element} or (element.text or "").strip().strip('"')
+    return _unique((child.tag, _xml(child)) for child in element) or (element.text or "").strip().strip('"')
 
 
 def _yaml(text: str) -> Any:
     text = re.sub(r"\A%YAML.*", "", text)  # OpenCV's "%YAML:1.0" is not YAML
     if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text, yaml.BaseLoader)):
         raise CameraError("YAML aliases (*name) are not read; write the values out")  # they can expand without bound
-    # BaseLoader ignores tags, and leaves every value as text. `ros2 topic echo` prints one document per message.
-    return next(yaml.load_all(text, yaml.BaseLoader), None)
+    # Nodes ignore OpenCV's tags, and leave every value as text. `ros2 topic echo` prints one document per message.
+    return _yaml_value(next(yaml.compose_all(text, yaml.BaseLoader), None))
+
+
+def _yaml_value(node: yaml.Node | None) -> Any:
+    if isinstance(node, yaml.MappingNode):
+        return _unique((name.value, _yaml_value(value)) for name, value in node.value)
+    if isinstance(node, yaml.SequenceNode):
+        return [_yaml_value(item) for item in node.value]
+    return None if node is None or node.value in ("", "~", "null") else node.value
+
+
+def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A dict in which no name has two values, as when a new calibration was pasted under the old."""
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if fields.setdefault(name, value) != value and name != "_":  # OpenCV's XML calls a list's items "_"
+            raise CameraError(f"{name!r:.40} is given twice, with different values")
+    return fields
 
 
 def _colmap(lines: list[str]) -> Fields:

@@ -5,20 +5,23 @@ the exit status. Anything slow to import is imported inside `run`, so that `vdn 
 """
 
 import argparse
-import contextlib
 import importlib
-import logging
-import os
-import signal
 import sys
-import threading
 from collections.abc import Sequence
 
+from vdn.cli import process
 from vdn.errors import VdnError
 
-COMMANDS: tuple[str, ...] = (
-    # One module's name a line, in the order of `vdn --help`.
+COMMANDS = (  # in the order of `vdn --help`
+    "demo",
+    "compile",
+    "add",
+    "remove",
+    "match",
+    "bop",
 )
+
+_PIPE_CLOSED = 141  # what a shell reports for a process that SIGPIPE ended
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -33,17 +36,28 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command, and return its exit status."""
-    args = build_parser().parse_args(argv)
+    """Run one command, and return its exit status. Without `argv`, run the process's own command line."""
     try:
-        status = importlib.import_module(f"{__name__}.{args.command}").run(args)
+        args = build_parser().parse_args(argv)
+        if argv is None:
+            process.take_over()
+        with process.warnings_said():
+            status = importlib.import_module(f"{__name__}.{args.command}").run(args)
         sys.stdout.flush()
+        return status
     except VdnError as error:
-        print(f"vdn: {error}", file=sys.stderr)
+        process.say(error)
+        return 1
+    except MemoryError:
+        process.say("not enough memory")
         return 1
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        status = _PIPE_CLOSED
     except KeyboardInterrupt:
-        return 130
+        status = process.INTERRUPTED
+    except OSError as error:  # such as a full disk under standard output
+        process.say(error)
+        status = 1
+    if argv is None:
+        process.stop_now(status)
     return status

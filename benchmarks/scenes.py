@@ -1,0 +1,206 @@
+"""Path-trace table-top scenes with exact poses, as a BOP data set.
+
+    python -m benchmarks.scenes {blocks,parts,clutter,empty,wide} OUT --seed 7 --images 20
+    python -m benchmarks.scenes cad OUT --seed 7 --meshes FOLDER
+
+One seed gives parts, clutter and empty the same twenty models. Needs the `benchmarks` extra. Mitsuba is much faster
+with LLVM 19 (Debian: libllvm19, with DRJIT_LIBLLVM_PATH naming libLLVM-19.so), and aborts with LLVM 15.
+"""
+
+import argparse
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import mitsuba as mi
+import numpy as np
+import trimesh
+from scipy.spatial.distance import pdist
+from scipy.spatial.transform import Rotation
+from shapely import MultiPoint
+from trimesh import Trimesh
+
+from benchmarks import render, solids
+from benchmarks.dataset import model_path
+
+SHOWN = 20  # only a library's first models appear, so that every longer prefix of `wide` is a valid library
+
+
+@dataclass(frozen=True)
+class Recipe:
+    known: tuple[int, int]  # how many library objects, a half-open range
+    strangers: tuple[int, int]
+    piled: float  # share of objects dropped on top of the others in any orientation
+    tables: tuple[str, ...]
+    one_material: float  # share of scenes whose objects all look alike
+
+
+RECIPES = {
+    "blocks": Recipe((3, 6), (0, 1), 0.1, ("plain", "wood"), 0.3),
+    "parts": Recipe((5, 8), (0, 2), 0.1, ("plain", "wood"), 0.3),
+    "clutter": Recipe((8, 12), (3, 6), 0.4, ("wood", "print", "tiles"), 0.5),
+    "empty": Recipe((0, 1), (6, 11), 0.3, ("wood", "print", "tiles"), 0.3),
+    "wide": Recipe((5, 8), (0, 2), 0.1, ("plain", "wood"), 0.3),
+    "cad": Recipe((3, 6), (0, 2), 0, ("plain", "wood"), 0.3),
+}
+
+
+def library(kind: str, seed: int, meshes: Path) -> dict[str, Trimesh]:
+    rng = np.random.default_rng([seed, 1])
+    if kind == "blocks":
+        return solids.paper_objects()
+    if kind == "cad":
+        return solids.real_parts(meshes)
+    if kind == "wide":
+        return {f"part_{i + 1}": solids.random_part(rng) for i in range(1000)}
+    return solids.machined_parts(rng)
+
+
+def place(mesh: Trimesh, others: list[Trimesh], piled: bool, reach: float, rng: np.random.Generator) -> np.ndarray:
+    """A model-to-world motion that rests the mesh on the table, or just above the others."""
+    hull = mesh.convex_hull
+    taken = [MultiPoint(other.convex_hull.vertices[:, :2]).convex_hull for other in others]
+    for attempt in range(200):
+        pose = np.eye(4)
+        if piled:
+            pose[:3, :3] = Rotation.random(random_state=rng).as_matrix()
+        else:
+            face = rng.choice(len(hull.faces), p=hull.area_faces / hull.area)
+            pose = trimesh.geometry.align_vectors(hull.face_normals[face], (0, 0, -1))
+            pose = trimesh.transformations.rotation_matrix(rng.uniform(0, 7), (0, 0, 1)) @ pose
+        pose[:2, 3] = rng.uniform(-1, 1, 2) * reach * (1 + attempt / 200)
+        points = trimesh.transform_points(hull.vertices, pose)
+        footprint = MultiPoint(points[:, :2]).convex_hull
+        below = [other for other, area in zip(others, taken, strict=True) if area.intersects(footprint)]
+        if piled or not below:
+            break
+    lift = -points[:, 2].min()
+    for other in below:
+        gap = trimesh.convex.convex_hull((other.convex_hull.vertices[:, None] - points).reshape(-1, 3))
+        hits = gap.ray.intersects_location([(0, 0, 1e3)], [(0, 0, -1)])[0]
+        lift = max([lift, *hits[:, 2]])
+    pose[2, 3] = lift
+    return pose
+
+
+def camera_pose(distance: float, rng: np.random.Generator) -> np.ndarray:
+    """Camera-to-world, with x right, y down and z forward."""
+    forward = -render.direction(rng.uniform(0, 7), np.radians(rng.uniform(28, 68)))
+    right = np.cross(forward, (0, 0, 1)) / np.hypot(*forward[:2])
+    pose = np.eye(4)
+    pose[:3, :3] = (
+        np.c_[right, np.cross(forward, right), forward] @ Rotation.from_euler("z", rng.uniform(-0.4, 0.4)).as_matrix()
+    )
+    pose[:3, 3] = (0, 0, 25) - forward * distance
+    return pose
+
+
+def visible_fraction(
+    mesh: Trimesh, whole: Trimesh, to_world: np.ndarray, K: np.ndarray, size: tuple[int, int]
+) -> float:
+    """The share of the mesh's silhouette that is inside the frame and not hidden."""
+    pixels = trimesh.transform_points(mesh.vertices, np.linalg.inv(to_world)) @ K.T
+    pixels = pixels[:, :2] / pixels[:, 2:]
+    grid = np.stack(np.meshgrid(*np.linspace(pixels.min(0), pixels.max(0), 60).T), -1).reshape(-1, 2)
+    rays = np.c_[grid, np.ones(len(grid))] @ np.linalg.inv(K).T @ to_world[:3, :3].T
+    origins = np.broadcast_to(to_world[:3, 3], rays.shape)
+
+    def depth(target: Trimesh) -> np.ndarray:
+        result = np.full(len(rays), np.inf)
+        points, index, _ = target.ray.intersects_location(origins, rays, multiple_hits=False)
+        result[index] = np.linalg.norm(points - origins[0], axis=1)
+        return result
+
+    own = depth(mesh)
+    seen = np.isfinite(own) & (own < depth(whole) + 0.05) & ((grid >= 0) & (grid < size)).all(1)
+    return float(seen.sum() / np.isfinite(own).sum())
+
+
+def arrange(
+    recipe: Recipe, models: list[Trimesh], rng: np.random.Generator
+) -> tuple[list[int | None], list[Trimesh], list[np.ndarray], float]:
+    """A scene's objects: their indices in `models` (None for a stranger), placed meshes, poses, and their spread."""
+    ids = [*rng.integers(len(models), size=rng.integers(*recipe.known)), *[None] * rng.integers(*recipe.strangers)]
+    rng.shuffle(ids)
+    reach = 60 + 7 * len(ids)
+    meshes, poses = [], []
+    for i in ids:
+        mesh = solids.stranger(rng) if i is None else models[i]
+        piled = len(meshes) > 2 and rng.random() < recipe.piled and len(mesh.vertices) < 300
+        poses.append(place(mesh, meshes, piled, reach, rng))
+        meshes.append(mesh.copy().apply_transform(poses[-1]))
+    return ids, meshes, poses, reach
+
+
+def write_models(dataset: Path, models: dict[str, Trimesh]) -> None:
+    (dataset / "models").mkdir(parents=True, exist_ok=True)
+    info: dict[int, Any] = {}
+    for obj_id, (name, mesh) in enumerate(models.items(), start=1):
+        mesh.export(model_path(dataset, obj_id))
+        info[obj_id] = {"name": name, "diameter": round(pdist(mesh.convex_hull.vertices).max(), 3)}
+        if obj_id <= SHOWN:
+            info[obj_id]["symmetries_discrete"] = [m.round(6).ravel().tolist() for m in solids.symmetries(mesh)]
+    (dataset / "models" / "models_info.json").write_text(json.dumps(info))
+
+
+def write_scenes(args: argparse.Namespace, models: list[Trimesh]) -> None:
+    recipe, (width, height), focal = RECIPES[args.kind], args.size, args.focal
+    cx, cy = (width - 1) / 2 + 6, (height - 1) / 2 - 4  # off centre, to catch code that assumes otherwise
+    camera = {"fx": focal, "fy": focal, "cx": cx, "cy": cy, "width": width, "height": height}
+    K = np.array([[focal, 0, cx], [0, focal, cy], [0, 0, 1]])
+    folder = args.out / "test" / "000001"
+    (folder / "rgb").mkdir(parents=True, exist_ok=True)
+    truth, visibility = {}, {}
+    for image in range(args.images):
+        rng = np.random.default_rng([args.seed, 2, list(RECIPES).index(args.kind), image])
+        ids, meshes, poses, reach = arrange(recipe, models, rng)
+        to_world = camera_pose(focal / width * (reach + 50) * rng.uniform(2.4, 3.1), rng)
+        sensor = render.sensor(camera, to_world, args.samples)
+        picture = render.photograph(meshes, sensor, recipe.tables, recipe.one_material, rng)
+        cv2.imwrite(str(folder / "rgb" / f"{image:06d}.jpg"), picture, [cv2.IMWRITE_JPEG_QUALITY, 93])
+        whole = trimesh.util.concatenate(meshes)
+        truth[image], visibility[image] = [], []
+        for i, mesh, pose in zip(ids, meshes, poses, strict=True):
+            if i is not None:
+                pose = np.linalg.inv(to_world) @ pose
+                truth[image].append(
+                    {
+                        "obj_id": int(i) + 1,
+                        "cam_R_m2c": pose[:3, :3].ravel().round(8).tolist(),
+                        "cam_t_m2c": pose[:3, 3].round(4).tolist(),
+                    }
+                )
+                visibility[image].append(
+                    {"visib_fract": round(visible_fraction(mesh, whole, to_world, K, args.size), 3)}
+                )
+
+    (args.out / "camera.json").write_text(json.dumps(camera))
+    (folder / "scene_camera.json").write_text(json.dumps({image: {"cam_K": K.ravel().tolist()} for image in truth}))
+    (folder / "scene_gt.json").write_text(json.dumps(truth))
+    (folder / "scene_gt_info.json").write_text(json.dumps(visibility))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("kind", choices=RECIPES)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--seed", type=int, required=True)
+    parser.add_argument("--images", type=int, default=20)
+    parser.add_argument("--size", type=int, nargs=2, default=(640, 480))
+    parser.add_argument("--focal", type=float, default=800)
+    parser.add_argument("--samples", type=int, default=64)
+    parser.add_argument("--meshes", type=Path, metavar="FOLDER", help="the models of the cad recipe")
+    args = parser.parse_args()
+    if (args.kind == "cad") != bool(args.meshes and args.meshes.is_dir()):
+        parser.error("the cad recipe, and no other, takes a folder as --meshes")
+    mi.set_variant("llvm_ad_rgb", "scalar_rgb")
+    if not (models := library(args.kind, args.seed, args.meshes)):
+        parser.error(f"{args.meshes} holds no meshes")
+    write_models(args.out, models)
+    write_scenes(args, list(models.values())[:SHOWN])
+
+
+if __name__ == "__main__":
+    main()

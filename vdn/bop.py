@@ -1,0 +1,135 @@
+"""Data sets and result files of the BOP benchmark. Reference poses are never read."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from polyhedra import UNITS
+from vdn.camera import Camera
+from vdn.errors import CameraError, VdnError
+from vdn.files import PathLike, naming, read_bytes
+from vdn.picture import find_pictures
+
+if TYPE_CHECKING:
+    from vdn.results import Result
+
+HEADER = "scene_id,im_id,obj_id,score,R,t,time\n"
+TARGETS = ("test_targets_bop19.json", "test_targets_bop24.json")
+MAX_JSON_BYTES = 256 << 20
+
+# By (scene, image): how many of each object to report, or None for all that are found.
+Targets = Mapping[tuple[int, int], Counter[int] | None]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One picture of a data set."""
+
+    scene: int
+    image: int
+    path: Path
+    cameras: Path  # its scene's camera file
+    K: Any  # as that file gives it, or None
+
+    def camera(self, size: tuple[int, int]) -> Camera:
+        with naming(self.cameras):
+            if self.K is None:
+                raise CameraError(f"no cam_K for image {self.image}")
+            return Camera(self.K, size=size)
+
+
+def find_frames(
+    dataset: PathLike, split: str = "test", sensor: str | None = None, targets: Targets | None = None
+) -> list[Frame]:
+    """The split's pictures, or those that `targets` names, in order. One that is named but absent is listed too."""
+    with naming(dataset):
+        folder = _only(Path(dataset), split, "--split")
+        scenes = {int(path.name): path for path in folder.iterdir() if path.name.isdecimal() and path.is_dir()}
+        if not scenes:
+            raise VdnError(f"{folder.name} holds no scenes, such as 000001")
+        if absent := {scene for scene, _ in targets or ()} - set(scenes):
+            raise VdnError(f"the targets name scene {min(absent)}, which {folder.name} lacks")
+    wanted: dict[int, set[int]] = {}
+    for scene, image in targets or ():
+        wanted.setdefault(scene, set()).add(image)
+    return [
+        frame
+        for scene in sorted(scenes if targets is None else wanted)
+        for frame in _scene_frames(scenes[scene], sensor, wanted.get(scene))
+    ]
+
+
+def read_targets(path: PathLike) -> Targets:
+    """A targets file: a list of scene_id and im_id, with obj_id and inst_count where the task gives them."""
+    targets: dict[tuple[int, int], Counter[int]] = {}
+    with _json(path, "a list of targets, each with scene_id and im_id") as entries:
+        for entry in entries:
+            counts = targets.setdefault((int(entry["scene_id"]), int(entry["im_id"])), Counter())
+            if "obj_id" in entry:
+                counts[int(entry["obj_id"])] += int(entry.get("inst_count", 1))
+    return {frame: counts or None for frame, counts in targets.items()}
+
+
+def object_ids(names: Iterable[str]) -> dict[str, int]:
+    """BOP's number for each model, from its name."""
+    ids = {}
+    for name in names:
+        if not (number := re.fullmatch(r"(?:obj_?)?(\d+)", name, re.IGNORECASE)):
+            raise VdnError(
+                f"the model {name!r} has no BOP number; compile the data set's files, such as obj_000001.ply"
+            )
+        ids[name] = int(number[1])
+    return ids
+
+
+def rows(frame: Frame, result: Result, ids: Mapping[str, int], counts: Counter[int] | None = None) -> Iterator[str]:
+    """The lines of a results file for one picture: all its detections, or the best `counts` of each object."""
+    millimetres = UNITS[result.unit or "mm"]
+    reported: Counter[int] = Counter()
+    for found in result.detections:
+        reported[number := ids[found.model]] += 1
+        if counts is None or reported[number] <= counts[number]:
+            R, t = (" ".join(map(str, part.ravel().tolist())) for part in (found.pose.R, found.pose.t * millimetres))
+            yield f"{frame.scene},{frame.image},{number},{found.score},{R},{t},{result.seconds:.6f}\n"
+
+
+def _scene_frames(folder: Path, sensor: str | None, wanted: set[int] | None) -> list[Frame]:
+    with naming(folder):
+        kind = "rgb" if any(folder.glob(f"rgb_{sensor}" if sensor else "rgb*")) else "gray"
+        pictures = _only(folder, f"{kind}_{sensor}" if sensor else kind, "--sensor")
+    cameras = folder / f"scene_camera{pictures.name.removeprefix(kind)}.json"
+    with _json(cameras, "a cam_K for each image id") as entries:
+        matrices = {int(image): entry.get("cam_K") for image, entry in entries.items()}
+    paths = {int(path.stem): path for path in find_pictures([pictures]) if path.stem.isdecimal()}
+    return [
+        Frame(int(folder.name), image, paths.get(image, pictures / f"{image:06d}"), cameras, matrices.get(image))
+        for image in sorted(wanted or paths.keys() | matrices.keys())
+    ]
+
+
+def _only(parent: Path, name: str, option: str) -> Path:
+    """The folder `name`, or else the only one with a sensor's suffix, such as test_primesense."""
+    folders = sorted(path for path in parent.iterdir() if path.is_dir())
+    found = [path for path in folders if path.name == name] or [p for p in folders if p.name.startswith(f"{name}_")]
+    if not found:
+        raise VdnError(f"not laid out as a BOP data set: no folder {'rgb or gray' if name == 'gray' else name}")
+    if len(found) > 1:
+        raise VdnError(f"choose among {', '.join(path.name for path in found)} with {option}")
+    return found[0]
+
+
+@contextmanager
+def _json(path: PathLike, expected: str) -> Iterator[Any]:
+    """A JSON file's contents, for a block that takes their shape on trust."""
+    data = read_bytes(path, MAX_JSON_BYTES, VdnError)
+    try:
+        yield json.loads(data)
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as cause:
+        raise VdnError(f"{path}: expected JSON with {expected} ({type(cause).__name__}: {cause})") from cause

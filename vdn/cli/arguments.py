@@ -1,0 +1,105 @@
+"""Options that several commands share: `add_x` declares a set of them, and `x_of` turns them into objects."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import functools
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from vdn.errors import VdnError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from vdn.batch import Cameras
+
+
+def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    """An argparse type for a finite number above zero."""
+
+    def number(text: str) -> float:
+        if not 0 < (value := kind(text)) < math.inf:
+            raise argparse.ArgumentTypeError(f"must be above zero, not {text}")
+        return value
+
+    return number
+
+
+def add_camera(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("camera")
+    source = group.add_mutually_exclusive_group(required=True).add_argument
+    source("--camera", metavar="FILE", help="a calibration from OpenCV, ROS, COLMAP or BOP, or a bare 3x3 matrix")
+    source("--focal", type=positive(float), metavar="PIXELS", help="with no calibration: the focal length")
+    source("--fov", type=positive(float), metavar="DEGREES", help="with no calibration: the view across the width")
+    add = group.add_argument
+    add("--rectified", action="store_true", help="the pictures are already undistorted, as ROS's image_rect is")
+    add("--fisheye", action=argparse.BooleanOptionalAction, help="the kind of lens, if the file does not say")
+    add("--size", type=positive(int), nargs=2, metavar=("W", "H"), help="the size calibrated, if the file does not say")
+    add("--exif", choices=("auto", "apply", "ignore"), default="auto", help="what to do with an EXIF rotation")
+
+
+def camera_of(args: argparse.Namespace) -> Cameras:
+    from vdn.camera import Camera
+
+    if args.camera is not None:
+        return Camera.load(args.camera, args.rectified, fisheye=args.fisheye, size=args.size)
+    if args.fisheye:
+        raise VdnError("--fisheye needs a calibration: give --camera")
+    make = functools.partial(Camera.from_focal if args.focal else Camera.from_fov, args.focal or args.fov)
+    return make(args.size) if args.size else make
+
+
+def add_search(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("search").add_argument
+    add("--min-score", type=float, metavar="S", help="report detections that score at least this, from 0 to 1")
+    add("--grouping", choices=("groper", "proximity", "none"), help="how partners are ranked (default: groper)")
+    add("--budget", type=positive(int), metavar="MATCHES", help="stop a picture's search after so many 2D matches")
+    add("--timeout", type=positive(float), metavar="SECONDS", help="stop it after so long; results then vary with load")
+    add("--max-detections", type=positive(int), metavar="N", help="report at most so many in a picture")
+    add("--model", action="append", dest="models", metavar="NAME", help="look only for this model; may be repeated")
+    add("--mask", metavar="PICTURE", help="look only where this picture is not black")
+    add("--region", type=int, nargs=4, metavar=("X", "Y", "W", "H"), help="look only in this rectangle of pixels")
+    add("--distance", type=float, nargs=2, metavar=("NEAR", "FAR"), help="from the camera, in the library's unit")
+    add("--threads", type=positive(int), metavar="N", help="how many cores to use (default: all)")
+    add_scheduler(parser)
+
+
+def search_of(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `Library.match` that were given, checked."""
+    import dataclasses
+
+    import cv2
+
+    from vdn.options import Options
+    from vdn.picture import read_picture
+
+    given = {field.name: getattr(args, field.name, None) for field in dataclasses.fields(Options)}
+    options = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items() if v is not None}
+    if args.mask is not None:
+        options["mask"] = read_picture(args.mask).any(axis=2)
+    if args.threads:
+        cv2.setNumThreads(args.threads)
+    Options(**options)
+    return options
+
+
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="do the work on this dask.distributed cluster")
+
+
+def executor_of(args: argparse.Namespace) -> contextlib.AbstractContextManager[Executor | None]:
+    if args.scheduler is None:
+        return contextlib.nullcontext()
+    from vdn.cluster import connect
+
+    return connect(args.scheduler)
+
+
+def add_models(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("models", nargs="+", metavar="MODEL_OR_FOLDER", help="STL, OBJ, PLY, OFF, GLB, 3MF or STEP")
+    parser.add_argument("--unit", help="mm, cm, m, um, inch or foot: that of files that declare none, and of results")
+    parser.add_argument("--skip-bad", action="store_true", help="leave out models that cannot be used, and go on")
+    add_scheduler(parser)

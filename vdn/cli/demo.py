@@ -1,0 +1,33 @@
+"""`vdn demo`: the whole path, on bundled files."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from vdn.cli import match
+from vdn.files import atomic_write, check_outputs
+
+
+def add_parser(subparsers: Any) -> None:
+    summary = "find bundled models in a bundled picture"
+    parser = subparsers.add_parser("demo", help=summary, description=summary)
+    parser.add_argument("-o", "--output", default="vdn-demo", metavar="DIR", help="for its files (default: vdn-demo)")
+
+
+def run(args: argparse.Namespace) -> int:
+    from vdn import Camera, compile_library, demo, draw
+    from vdn.picture import read_picture
+
+    saved, drawn = Path(args.output, "demo.vdn"), Path(args.output, "demo.overlay.png")
+    check_outputs([saved, drawn], [])
+    library = compile_library([demo.MODELS], unit="mm", progress=True)
+    library.save(saved)
+    camera, picture = Camera.load(demo.CAMERA), read_picture(demo.PICTURE)
+    library.match(picture, camera)  # loads or compiles the kernels, which the time shown should leave out
+    result = library.match(picture, camera)
+    with atomic_write(drawn) as file:
+        file.write(draw.encode_png(draw.overlay(picture, camera, library.solids, result)))
+    print(match.table(demo.PICTURE.name, result))
+    print(f"\nThe overlay is {drawn}, and the library {saved}. With parts of your own:")
+    print("  vdn compile MODELS -o parts.vdn\n  vdn match parts.vdn PICTURE --camera CALIBRATION --overlay out")
+    return 0

@@ -1,0 +1,54 @@
+"""What the commands that write a library share."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vdn.errors import LibraryError
+from vdn.files import check_outputs
+
+if TYPE_CHECKING:
+    from vdn.library import Library
+
+
+def check_output(output: str, models: Sequence[str] = ()) -> None:
+    """A library may replace another, and nothing else: `vdn compile -o *.stl` must not cost the first model."""
+    from vdn.network.archive import is_archive
+
+    check_outputs([output], models)
+    if os.path.isfile(output) and os.path.getsize(output) and Path(output).suffix != ".vdn" and not is_archive(output):
+        raise LibraryError(f"{output}: exists and is not a library, so it will not be overwritten")
+
+
+def add_edited(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("library", metavar="LIB.vdn", help="the library, which is changed in place unless -o is given")
+    parser.add_argument("-o", "--output", metavar="NEW.vdn", help="write the changed library here")
+
+
+@contextlib.contextmanager
+def editing(path: str) -> Iterator[Library]:
+    """The library at `path`, with other edits in its folder held back, so that two at once do not lose one."""
+    from vdn import load
+
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(ImportError, OSError):  # Windows and some network disks have no such lock
+            import fcntl
+
+            folder = os.open(Path(path).resolve().parent, os.O_RDONLY)  # not the file, which saving replaces
+            stack.callback(os.close, folder)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            stack.callback(fcntl.flock, folder, fcntl.LOCK_UN)
+        yield load(path)
+
+
+def save(library: Library, path: str) -> None:
+    """Save the library, and say what it holds."""
+    library.save(path)
+    count = len(library.solids)
+    unit = f"in {library.unit}" if library.unit else "in the files' own unit (--unit names it)"
+    print(f"{path}: {count} model{'s' * (count != 1)}, {unit}, {os.path.getsize(path) / 1e6:.1f} MB")

@@ -1,0 +1,126 @@
+"""`vdn match`: pictures -> detections."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+from collections.abc import Generator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from vdn.cli import arguments
+from vdn.cli.process import say
+from vdn.errors import VdnError
+from vdn.files import atomic_write, check_outputs
+
+if TYPE_CHECKING:
+    from vdn.batch import Job
+    from vdn.library import Library
+    from vdn.results import Result
+
+
+def add_parser(subparsers: Any) -> None:
+    summary = "find a library's models in pictures"
+    parser = subparsers.add_parser("match", help=summary, description=summary)
+    parser.add_argument("library", metavar="LIB.vdn")
+    parser.add_argument("images", nargs="+", metavar="IMAGE", help="a picture, or a folder of them")
+    parser.add_argument("--json", action="store_true", help="print one JSON line for each picture")
+    add_drawings(parser)
+    arguments.add_camera(parser)
+    arguments.add_search(parser)
+
+
+def add_drawings(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--overlay", metavar="DIR", help="draw each picture's detections into this folder")
+    parser.add_argument(
+        "--explain",
+        nargs="?",
+        const="",
+        dest="explanations",
+        metavar="DIR",
+        help="draw segments, groups and rejected matches too (by default beside the overlays, or here)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from vdn import load
+    from vdn.batch import Job
+    from vdn.picture import find_pictures
+
+    camera, library = arguments.camera_of(args), load(args.library)
+    pictures, failed = [], False
+    for path in args.images:
+        try:
+            pictures += find_pictures([path])
+        except VdnError as error:
+            say(error)
+            failed = True
+    jobs = [Job(picture, camera, exif=args.exif) for picture in pictures]
+    with contextlib.closing(match_all(args, library, jobs, pictures, [args.camera])) as results:
+        for picture, result in zip(pictures, results, strict=True):
+            if result is None:
+                failed = True
+            else:
+                print(json_line(picture, result) if args.json else table(picture, result), flush=True)
+    return int(failed)
+
+
+def match_all(
+    args: argparse.Namespace, library: Library, jobs: Sequence[Job], names: Sequence[Any], inputs: Sequence[Any]
+) -> Generator[Result | None, None, None]:
+    """Each job's result under the search and drawing options, or None where it failed and that has been said.
+
+    Drawings take their stems from `names`, and overwrite no picture and none of the other `inputs`.
+    """
+    from dataclasses import replace
+
+    from vdn import draw
+    from vdn.batch import run_job, run_jobs
+
+    options, outputs = arguments.search_of(args), {}
+    if unknown := set(args.models or ()) - set(library.solids):
+        raise VdnError(f"{args.library}: holds no model named {min(unknown)!r}; `vdn info` lists its models")
+    if args.overlay is not None:
+        outputs[draw.overlay] = draw.output_paths(names, args.overlay)
+    if args.explanations is not None:
+        outputs[draw.explanation] = draw.output_paths(names, args.explanations or args.overlay or ".", "explain")
+        options["explain"] = True
+    read: list[Any] = [args.library, args.mask, *inputs, *(job.source for job in jobs)]
+    check_outputs((path for paths in outputs.values() for path in paths), filter(None, read))
+    jobs = [replace(job, options=options, painters=tuple(outputs)) for job in jobs]
+
+    with arguments.executor_of(args) as executor:
+        alone = len(jobs) == 1 and executor is None  # then the threads go to the one picture
+        outcomes = (run_job(library, job) for job in jobs) if alone else run_jobs(library, jobs, executor, args.threads)
+        with contextlib.closing(outcomes):
+            for i, outcome in enumerate(outcomes):
+                if isinstance(outcome, VdnError):
+                    say(outcome)
+                    yield None
+                    continue
+                for paths, png in zip(outputs.values(), outcome.drawings, strict=True):
+                    with atomic_write(paths[i]) as file:
+                        file.write(png)
+                yield outcome.result
+
+
+def json_line(picture: Any, result: Result) -> str:
+    return json.dumps({"image": str(picture), **result.to_json()})
+
+
+def table(picture: Any, result: Result) -> str:
+    """A result for people to read."""
+    import numpy as np
+
+    note = "; the search was cut short, so there may be more" if result.cut_short else ""
+    lines = [f"{picture}: {len(result.detections) or 'nothing'} found in {result.seconds:.2f} s{note}"]
+    if result.detections:
+        width = max(len("model"), *(len(found.model) for found in result.detections))
+        position = f"position x y z ({result.unit})" if result.unit else "position x y z"
+        lines.append(f"  {'model':{width}}  score  {position:>29}  {'rotation vector (degrees)':>26}")
+        for found in result.detections:
+            decimals = max(0, 3 - int(np.floor(np.log10(np.linalg.norm(found.pose.t) or 1))))  # whatever the unit
+            t = " ".join(f"{value:9.{decimals}f}" for value in found.pose.t)
+            turn = " ".join(f"{value:8.1f}" for value in np.degrees(found.pose.rvec))
+            lines.append(f"  {found.model:{width}}  {found.score:5.2f}  {t}  {turn}")
+    return "\n".join(lines)

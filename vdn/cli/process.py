@@ -1,0 +1,102 @@
+"""How the command behaves as a process: what it says on standard error, and how it stops."""
+
+import contextlib
+import io
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from vdn import files
+
+INTERRUPTED = 128 + signal.SIGINT
+_GRACE = 0.4  # seconds for a command to unwind after Ctrl-C
+
+
+def say(message: object) -> None:
+    """A line on standard error, which is where all but results go."""
+    bar = sys.modules.get("tqdm")
+    with bar.tqdm.external_write_mode(sys.stderr) if bar else contextlib.nullcontext():
+        print(f"vdn: {message}", file=sys.stderr, flush=True)
+
+
+def take_over() -> None:
+    """Settings for a process that is ours alone."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # names come in any script, and terminals do not
+    warnings.filterwarnings("ignore", module="PIL")  # we have our own limit on pixels, and errors for damage
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and idle BLAS threads spin
+    _watch_for_interrupt()
+    _announce_kernels()
+
+
+@contextlib.contextmanager
+def warnings_said() -> Iterator[None]:
+    """Say the package's logged warnings, each once."""
+    handler, logger = _Once(logging.WARNING), logging.getLogger("vdn")
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+class _Once(logging.Handler):
+    def __init__(self, level: int) -> None:
+        super().__init__(level)
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.said:
+            self.said.add(message)
+            say(f"warning: {message}")
+
+
+def stop_now(status: int) -> None:
+    """Exit without waiting for running kernels or workers, and leave no half-written file."""
+    if pools := sys.modules.get("multiprocessing"):
+        for child in pools.active_children():
+            child.kill()
+    files.discard_unfinished()
+    os._exit(status)
+
+
+def _watch_for_interrupt() -> None:
+    """Python raises KeyboardInterrupt only between its own instructions, never in a long kernel. A thread can act."""
+    listen, tell = socket.socketpair()
+    tell.setblocking(False)
+    signal.set_wakeup_fd(tell.detach())
+    if hasattr(os, "register_at_fork"):  # workers leave Ctrl-C to us
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
+
+    def watch() -> None:
+        while listen.recv(1)[0] != signal.SIGINT:
+            pass
+        time.sleep(_GRACE)
+        stop_now(INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _announce_kernels() -> None:
+    from numba.core import event
+
+    class FirstCompile(event.Listener):
+        first = threading.Lock()
+
+        def on_start(self, event: Any) -> None:
+            if self.first.acquire(blocking=False):
+                say("compiling kernels for this machine; it takes up to a minute, and later runs reuse them")
+
+        def on_end(self, event: Any) -> None:
+            pass
+
+    event.register("numba:compile", FirstCompile())  # which a kernel found in the cache does not raise

@@ -34,6 +34,8 @@ def test_every_format_gives_the_same_camera(path, load):
     if path.suffix != ".npz":
         for encoding in ("utf-8-sig", "utf-16"):
             assert load(("\r\n" + path.read_text().replace("\n", "\r\n")).encode(encoding)) == expected
+        pasted = path.read_text().replace("\n", "\r").replace("\r   ", "\r\t").replace(": ", ":\N{NO-BREAK SPACE}")
+        assert load(pasted) == expected
 
 
 @pytest.mark.parametrize(
@@ -111,6 +113,7 @@ def test_a_ros_message_with_binning_and_a_region(case):
         ("1 PINHOLE 640 480 800 800 326 236\n2 PINHOLE 640 480 900 900 326 236", "2 different cameras"),
         ("1 FOV 640 480 800 800 326 236 0.9", "FOV"),
         ("800,0 0,0 325,5\n0,0 800,0 235,5\n0,0 0,0 1,0", "9 numbers"),
+        ("K: " + "[" * 1000, "nesting"),
         ("a: &a [1, 1]\nK: [*a, *a]", "aliases"),
         (f"K: {K}\nD: {D}\nD: [0, 0, 0, 0, 0]", "twice"),
         ({"K": K, "camera_matrix": np.multiply(K, [[2], [2], [1]]).tolist()}, "disagree"),

@@ -15,6 +15,7 @@ from vdn.camera.formats import Fields, numbers, plain
 from vdn.errors import CameraError
 
 MAX_FILE_BYTES = 16 << 20  # OpenCV's samples can save every detected corner beside the calibration
+_MAX_YAML = 1 << 20  # its parser is slow
 
 _COLMAP = {
     "SIMPLE_PINHOLE": "f cx cy",
@@ -59,11 +60,13 @@ def _numpy(data: bytes) -> Any:
 
 
 def _numpy_array(data: bytes) -> Any:
-    return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False).tolist()
+    array = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    return array.ravel()[:1000].tolist() if array.ndim else array.item()
 
 
 def _text(data: bytes) -> Any:
-    text = data.decode(json.detect_encoding(data), errors="replace").strip()
+    text = data.decode(json.detect_encoding(data), errors="replace")
+    text = "\n".join(text.replace("\N{NO-BREAK SPACE}", " ").expandtabs(4).splitlines()).strip()
     lines = [line for line in (line.partition("#")[0].strip() for line in text.splitlines()) if line]
     if text.startswith("<"):
         return _xml(ElementTree.fromstring(text))
@@ -82,9 +85,14 @@ def _xml(element: ElementTree.Element) -> Any:
 
 
 def _yaml(text: str) -> Any:
-    text = re.sub(r"\A%YAML.*", "", text)  # OpenCV's "%YAML:1.0" is not YAML
-    if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text, yaml.BaseLoader)):
-        raise CameraError("YAML aliases (*name) are not read; write the values out")  # they can expand without bound
+    if len(text) > _MAX_YAML:
+        raise CameraError(f"past the limit of {_MAX_YAML >> 20} MB for YAML; keep only the calibration in it")
+    text = re.sub(r"(?m)^%YAML.*", "", text)  # OpenCV's "%YAML:1.0" is not YAML
+    depth = 0
+    for event in yaml.parse(text, yaml.BaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.AliasEvent) or depth > 20:  # either can make a small file take hours
+            raise CameraError("YAML aliases (*name) and very deep nesting are not read; write the values out")
     # Nodes ignore OpenCV's tags, and leave every value as text. `ros2 topic echo` prints one document per message.
     return _yaml_value(next(yaml.compose_all(text, yaml.BaseLoader), None))
 
@@ -101,8 +109,9 @@ def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """A dict in which no name has two values, as when a new calibration was pasted under the old."""
     fields: dict[str, Any] = {}
     for name, value in pairs:
-        if fields.setdefault(name, value) != value and name != "_":  # OpenCV's XML calls a list's items "_"
+        if name in fields and fields[name] != value and name != "_":  # OpenCV's XML calls a list's items "_"
             raise CameraError(f"{name!r:.40} is given twice, with different values")
+        fields[name] = value
     return fields
 
 

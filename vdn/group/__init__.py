@@ -3,5 +3,6 @@
 from vdn.group.convex import Groups, convex_groups
 from vdn.group.likelihood import affinities, likelihoods, triple_likelihoods
 from vdn.group.parameters import Parameters
+from vdn.group.ranking import ranked_pairs
 
-__all__ = ["Groups", "Parameters", "affinities", "convex_groups", "likelihoods", "triple_likelihoods"]
+__all__ = ["Groups", "Parameters", "affinities", "convex_groups", "likelihoods", "ranked_pairs", "triple_likelihoods"]

@@ -40,6 +40,10 @@ class Groups:
         """The indices of a group's segments, in order."""
         return self.sides_of(group) >> 1
 
+    def extremes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first side of every group, and the last."""
+        return self.sides[self.starts[:-1]], self.sides[self.starts[1:] - 1]
+
     def curve(self, group: int) -> np.ndarray:
         """A group's segments as (k, 4) rows x0, y0, x1, y1, clockwise on the screen around the figure."""
         sides = self.sides_of(group)

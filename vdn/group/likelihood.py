@@ -49,8 +49,9 @@ def _best(groups: Groups, choices: np.ndarray, pairs: np.ndarray, directed: bool
     sections = p.sections if p.use_orientation else (0, 0, 1)  # groups that are never adjacent may lie anyhow
     near = p.near if p.use_intersection else math.inf
     settings = tuple(map(float, (p.max_diameter, p.max_part, p.intersection_power, near, p.error, *sections)))
-    ends = groups.sides[groups.starts[:-1]], groups.sides[groups.starts[1:] - 1]
-    _weigh(groups.points, *ends, groups.turns, choices, pairs, directed, distance_odds(p), settings, result)
+    _weigh(
+        groups.points, *groups.extremes(), groups.turns, choices, pairs, directed, distance_odds(p), settings, result
+    )
     return result
 
 

@@ -1,0 +1,86 @@
+"""Outlines as users give them -> clean polygons. A vertex is the complex number x + iy, in pixels."""
+
+import json
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vdn.errors import ModelError
+from vdn.files import PathLike, naming, read_bytes
+
+MAX_FILE_BYTES = 256 << 20
+MAX_EXTENT = 100_000.0  # pixels
+MAX_EDGES = 500  # of one outline, once it is simplified
+FLATNESS = 0.75  # pixels by which a straight edge may stray: enough for the stairs of a traced contour
+
+
+def read_outlines(path: PathLike) -> dict[str, Any]:
+    """The JSON object {name: [[x, y], ...]} in a file."""
+    data = read_bytes(path, MAX_FILE_BYTES, ModelError)
+    with naming(path):
+        try:
+            outlines = json.loads(data, object_pairs_hook=_named_once)
+        except (ValueError, RecursionError) as cause:
+            raise ModelError(f"not valid JSON: {cause}") from None
+        if not isinstance(outlines, dict):
+            raise ModelError('expected a JSON object of outlines, as {"name": [[x, y], ...]}')
+    return outlines
+
+
+def _named_once(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    named: dict[str, Any] = {}
+    for name, value in items:
+        if name in named:
+            raise ModelError(f"the name {name!r} is used twice")
+        named[name] = value
+    return named
+
+
+def polygon(points: ArrayLike) -> np.ndarray:
+    """An outline's corners, with its inside on the left, and without repeated or collinear points."""
+    try:
+        xy = np.asarray(points)
+    except ValueError:  # rows of different lengths
+        xy = np.empty(0)
+    if xy.ndim == 3 and xy.shape[1] == 1:  # a contour from OpenCV
+        xy = xy[:, 0]
+    if xy.dtype.kind not in "iuf" or xy.ndim != 2 or xy.shape[1] != 2 or len(xy) < 3 or not np.isfinite(xy).all():
+        raise ModelError("must be a list of three or more points [x, y], all finite numbers")
+    z = xy[:, 0] + 1j * xy[:, 1].astype(float)
+    if np.abs(xy).max() > 1e12 or np.abs(z - z[0]).max() > MAX_EXTENT:
+        raise ModelError(f"is past the limit of {MAX_EXTENT:,.0f} pixels across")
+    if np.sum(((z - z[0]).conj() * np.roll(z - z[0], -1)).imag) < 0:
+        z = z[::-1]
+    z = np.roll(z, -np.lexsort((z.imag, z.real))[0])  # a true corner, and the same one however the list began
+    corners = _simplified(z)
+    if len(corners) < 3:
+        raise ModelError("encloses less than a pixel or so; are its points in pixels?")
+    if len(corners) > MAX_EDGES:
+        raise ModelError(f"has {len(corners):,} corners, past the limit of {MAX_EDGES}")
+    if _crosses_itself(corners):
+        raise ModelError("crosses itself; give its points in order around the part")
+    return corners
+
+
+def _simplified(ring: np.ndarray) -> np.ndarray:
+    """Douglas and Peucker's simplification. OpenCV works in single precision, so it only chooses the points."""
+    local = (ring - ring[0]).astype(np.complex64)
+    kept = cv2.approxPolyDP(local.view(np.float32).reshape(-1, 2), FLATNESS, closed=True)
+    original = dict(zip(local.tolist(), ring.tolist(), strict=True))
+    return np.array([original[point] for point in kept.view(np.complex64).ravel().tolist()])
+
+
+def _crosses_itself(corners: np.ndarray) -> bool:
+    along = np.roll(corners, -1) - corners
+    heights = (along.conj()[:, None] * (corners - corners[:, None])).imag  # of every corner over every edge
+    straddles = heights * np.roll(heights, -1, axis=1) < -1e-6
+    return bool((straddles & straddles.T).any())
+
+
+def symmetry(corners: np.ndarray) -> int:
+    """How many turns, counting the whole one, carry a polygon onto itself."""
+    z, count = corners - corners.mean(), len(corners)
+    orders = (order for order in range(count, 0, -1) if count % order == 0)
+    return next(n for n in orders if np.abs(z * np.exp(2j * np.pi / n) - np.roll(z, -count // n)).max() < FLATNESS)

@@ -1,0 +1,99 @@
+"""A library of outlines, and what it finds in a picture."""
+
+import cmath
+import dataclasses
+import logging
+import time
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vdn.errors import ModelError
+from vdn.files import PathLike, naming
+from vdn.group import Parameters
+from vdn.group.edges import clear_edges
+from vdn.outlines.index import build_index
+from vdn.outlines.models import polygon, read_outlines
+from vdn.outlines.orders import groper, searcher
+from vdn.outlines.search import Search
+from vdn.outlines.settings import SHORTEST, Settings
+from vdn.picture import Source, read_picture
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Detection:
+    """An outline's point p lies at [[cos, -sin], [sin, cos]] @ p + t in the picture."""
+
+    model: str
+    angle: float  # radians, clockwise on the screen
+    t: tuple[float, float]  # pixels
+    score: float  # the share of the perimeter seen
+
+    def place(self, points: ArrayLike) -> np.ndarray:
+        """Points (n, 2) of the outline's frame, in the picture."""
+        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        return np.asarray(points) @ [[cos, sin], [-sin, cos]] + self.t
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    seconds: float
+    detections: list[Detection]  # best first
+    stats: dict[str, int]  # segments, and nodes_explored: the sets of them looked up in the index
+
+    def to_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+class Outlines:
+    """Flat parts to find, as {name: points (n, 2)} in the pixels of the pictures."""
+
+    def __init__(self, outlines: Mapping[str, ArrayLike]) -> None:
+        if not outlines:
+            raise ModelError("there are no outlines")
+        polygons = []
+        for name, points in outlines.items():
+            with naming(f"outline {name!r}"):
+                polygons.append(corners := polygon(points))
+                if np.count_nonzero(np.abs(corners - np.roll(corners, 1)) >= SHORTEST) < 2:
+                    raise ModelError(f"needs two straight edges of {SHORTEST:.0f} pixels; are its points in pixels?")
+        self.corners = {name: z.view(np.float64).reshape(-1, 2) for name, z in zip(outlines, polygons, strict=True)}
+        self.index = build_index(polygons)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a JSON file of the form {"name": [[x, y], ...]}."""
+        outlines = read_outlines(path)
+        with naming(path):
+            return cls(outlines)
+
+    def find(
+        self,
+        image: Source,
+        settings: Settings | None = None,
+        parameters: Parameters | None = None,
+        method: Literal["groper", "searcher"] = "groper",
+    ) -> Result:
+        """Find every instance in a picture, given as a path or an array. `parameters` are those of grouping."""
+        if method not in ("groper", "searcher"):
+            raise ValueError(f"method must be 'groper' or 'searcher', not {method!r}")
+        picture = read_picture(image)
+        began = time.perf_counter()
+        segments, pixels = clear_edges(picture)
+        search = Search(self.index, segments, pixels, settings or Settings())
+        if method == "groper":
+            groper(search, parameters or Parameters.for_picture(picture.shape))
+        else:
+            searcher(search)
+        if search.out_of_patience:
+            log.info("the search ran out of patience, with %d segments unexplained", len(search.left))
+        names, detections = list(self.corners), []
+        for outline, share, r, t in sorted(search.found, key=lambda placed: -placed.share):
+            shift = -t / r
+            detections.append(Detection(names[outline], -cmath.phase(r), (shift.real, shift.imag), share))
+        stats = {"segments": len(segments), "nodes_explored": search.nodes}
+        return Result(time.perf_counter() - began, detections, stats)

@@ -1,10 +1,10 @@
 """Pictures of overlapping paper cut-outs, after the three tests of the grouping paper, and their scores.
 
-    python benchmarks/cutouts.py make OUT --seed 7
+    python -m benchmarks.cutouts make OUT --seed 7
     vdn outlines OUT/test2/models.json OUT/test2 --json > results.jsonl
-    python benchmarks/cutouts.py score OUT/test2 results.jsonl
+    python -m benchmarks.cutouts score OUT/test2 results.jsonl
 
-Each test's folder holds models.json, five pictures and truth.json. Needs shapely.
+Each test's folder holds models.json, five pictures and truth.json. Needs the `benchmarks` extra.
 """
 
 import argparse

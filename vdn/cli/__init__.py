@@ -19,6 +19,8 @@ COMMANDS = (  # in the order of `vdn --help`
     "remove",
     "match",
     "bop",
+    "group",
+    "outlines",
 )
 
 _PIPE_CLOSED = 141  # what a shell reports for a process that SIGPIPE ended

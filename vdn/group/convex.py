@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from polyhedra.jit import kernel
+from polyhedra.jit import inner, kernel
 from vdn.group.parameters import Parameters
 from vdn.group.plane import cross, dot, norm, turn
 
@@ -77,7 +77,7 @@ def _grid(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, 
     return cells, np.argsort(cells, kind="stable"), firsts, columns, float(size)
 
 
-@kernel
+@inner
 def _is_left(start: complex, end: complex, point: complex, error: float) -> bool:
     """Whether a point could be left of a side's line, which is less sure the further it is extended."""
     along, offset = end - start, point - 0.5 * (start + end)
@@ -85,7 +85,7 @@ def _is_left(start: complex, end: complex, point: complex, error: float) -> bool
     return cross(along, offset) >= -error * (0.5 * length + abs(dot(along, offset)) / length)
 
 
-@kernel
+@inner
 def _is_convex(points: np.ndarray, a: int, b: int, error: float) -> bool:
     """Whether side b can follow side a on a convex curve."""
     return _is_left(points[a], points[a ^ 1], points[b ^ 1], error) and _is_left(

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vdn.lines import trace_segments
+from vdn.lines.segments import trace_segments
 
 _ABOVE_GRAIN = 4.0  # times the picture's median gradient; chance alignments of noise reach about 3
 _FAINTEST = 1.5  # grey levels a pixel: above the steps of a smooth, quantised or compressed background
@@ -27,8 +27,10 @@ def clear_edges(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.take_along_axis(path, first[..., None], axis=2).view(np.float64).reshape(-1, 4), pixels
 
 
-def sample(mask: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """Whether a mask (h, w) is set at points x + iy. Outside the picture it is not."""
+def sample(image: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The pixels of an image (h, w, ...) nearest to points x + iy, and zero outside it."""
     x, y = np.rint(points.real).astype(int), np.rint(points.imag).astype(int)
-    inside = (x >= 0) & (x < mask.shape[1]) & (y >= 0) & (y < mask.shape[0])
-    return inside & (mask[y * inside, x * inside] != 0)
+    inside = (x >= 0) & (x < image.shape[1]) & (y >= 0) & (y < image.shape[0])
+    values = image[y * inside, x * inside]
+    values[~inside] = 0
+    return values

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from polyhedra.jit import kernel
+from polyhedra.jit import inner, kernel
 from vdn.group.plane import cross, dot, norm, turn
 
 # A group's start and end, and the unit directions of its first side, its last side and its chord
@@ -18,7 +18,7 @@ _SPREAD = 0.03  # radians by which a side's direction may be wrong
 _LEAST_CHANCE = 0.02  # two groups that do fit had some chance to, whatever the paper's estimate gives
 
 
-@kernel
+@inner
 def projection(points: np.ndarray, first: int, last: int) -> Projection:
     """The projection of the group that runs from side `first` to side `last`."""
     start, end = points[first], points[last ^ 1]
@@ -29,7 +29,7 @@ def projection(points: np.ndarray, first: int, last: int) -> Projection:
     return start, end, leaving * (1 / norm(leaving)), arriving * (1 / norm(arriving)), unit_chord
 
 
-@kernel
+@inner
 def _covers(a: Projection, point: complex, error: float) -> bool:
     start, end, first, last, chord = a
     from_start, from_end = point - start, point - end
@@ -40,13 +40,13 @@ def _covers(a: Projection, point: complex, error: float) -> bool:
     )
 
 
-@kernel
+@inner
 def is_type_1(a: Projection, b: Projection, error: float) -> bool:
     """Whether each group lies in the other's projection, so that one convex curve could hold both."""
     return _covers(a, b[0], error) and _covers(a, b[1], error) and _covers(b, a[0], error) and _covers(b, a[1], error)
 
 
-@kernel
+@inner
 def _clip(low: float, high: float, origin: complex, along: complex, at: complex, line: complex) -> tuple[float, float]:
     """The part of origin + [low, high] along that is left of the line through `at`."""
     height, climb = cross(line, origin - at), cross(line, along)
@@ -57,7 +57,7 @@ def _clip(low: float, high: float, origin: complex, along: complex, at: complex,
     return low, high if height >= -1e-9 else -1.0
 
 
-@kernel
+@inner
 def _reach(a: Projection, origin: complex, along: complex, low: float, high: float) -> float:
     """The squared distance from a group's nearer end to origin + [low, high] along."""
     start, end = a[0] - origin, a[1] - origin
@@ -66,7 +66,7 @@ def _reach(a: Projection, origin: complex, along: complex, low: float, high: flo
     return min(dot(start, start), dot(end, end))
 
 
-@kernel
+@inner
 def intersection_distances(a: Projection, b: Projection) -> tuple[float, float]:
     """int_1 and int_2, from each group's ends to where the projections meet; infinite where they do not (type 3)."""
     int_a = int_b = math.inf
@@ -93,7 +93,7 @@ def chance_of_meeting(a_1: float, a_2: float) -> float:
     return (math.pi / 2 + a_1 + a_2 - a_1 * a_2 / (2 * math.pi)) / (2 * math.pi)
 
 
-@kernel
+@inner
 def chance_of_covering(a: Projection, turned: float, b: Projection, d: float) -> float:
     """The chance (theta - alpha) / 2 pi that group b falls in the projection of a, which turns through `turned`."""
     theta = abs(math.pi - turned)

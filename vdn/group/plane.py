@@ -5,26 +5,26 @@
 
 import math
 
-from polyhedra.jit import kernel
+from polyhedra.jit import inner
 
 
-@kernel
+@inner
 def cross(a: complex, b: complex) -> float:
     return a.real * b.imag - a.imag * b.real
 
 
-@kernel
+@inner
 def dot(a: complex, b: complex) -> float:
     return a.real * b.real + a.imag * b.imag
 
 
-@kernel
+@inner
 def norm(a: complex) -> float:
     """`abs` without its guard against overflow, which takes several times as long."""
     return math.sqrt(a.real * a.real + a.imag * a.imag)
 
 
-@kernel
+@inner
 def turn(a: complex, b: complex) -> float:
     """The angle from direction a to direction b, in (-pi, pi], positive to the left."""
     return math.atan2(cross(a, b), dot(a, b))

@@ -8,26 +8,26 @@ import math
 
 import numpy as np
 
-from polyhedra.jit import kernel
+from polyhedra.jit import inner
 from vdn.group.plane import cross, dot, norm
 
 START, DIRECTION, LENGTH = range(3)
 
 
-@kernel
+@inner
 def offset(edges: np.ndarray, e: int, point: complex) -> complex:
     """A point in an edge's own frame: how far along it, and how far to its left."""
     return (point - edges[e, START]) * edges[e, DIRECTION].conjugate()
 
 
-@kernel
+@inner
 def stray(edges: np.ndarray, e: int, point: complex) -> float:
     """The distance from a point to an edge."""
     local = offset(edges, e, point)
     return norm(local - min(max(local.real, 0.0), edges[e, LENGTH].real))
 
 
-@kernel
+@inner
 def refit(
     edges: np.ndarray, points: np.ndarray, sides: np.ndarray, on: np.ndarray, count: int, r: complex, t: complex
 ) -> tuple[complex, complex]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import kernel
+from polyhedra.jit import inner, kernel
 from vdn.errors import ModelError
 from vdn.group.plane import cross, dot, norm, turn
 from vdn.outlines.align import DIRECTION, LENGTH, START, refit, stray
@@ -60,7 +60,7 @@ def build_index(polygons: Sequence[np.ndarray]) -> Index:
     return Index(edges, firsts, owners, angles[order], pairs[order], ranges[order])
 
 
-@kernel
+@inner
 def _heights(points: np.ndarray, side: int, base: int, error: float, angle_error: float) -> tuple[float, float]:
     """The heights over the line of `base` that a side's edge must reach down to, and up to."""
     along, middle = points[base ^ 1] - points[base], 0.5 * (points[base] + points[base ^ 1])
@@ -76,7 +76,7 @@ def _heights(points: np.ndarray, side: int, base: int, error: float, angle_error
     return low, high
 
 
-@kernel
+@inner
 def _first_at_least(angles: np.ndarray, angle: float) -> int:
     low, high = 0, len(angles)
     while low < high:
@@ -142,7 +142,7 @@ def look_up(
     return found
 
 
-@kernel
+@inner
 def _is_consistent(
     edges: np.ndarray,
     first: int,

@@ -2,7 +2,6 @@
 
 import cmath
 import dataclasses
-import logging
 import time
 from collections.abc import Mapping
 from typing import Any, Literal, Self
@@ -14,14 +13,13 @@ from vdn.errors import ModelError
 from vdn.files import PathLike, naming
 from vdn.group import Parameters
 from vdn.group.edges import clear_edges
+from vdn.outlines.evidence import Evidence
 from vdn.outlines.index import build_index
 from vdn.outlines.models import polygon, read_outlines
 from vdn.outlines.orders import groper, searcher
 from vdn.outlines.search import Search
 from vdn.outlines.settings import SHORTEST, Settings
 from vdn.picture import Source, read_picture
-
-log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +42,7 @@ class Result:
     seconds: float
     detections: list[Detection]  # best first
     stats: dict[str, int]  # segments, and nodes_explored: the sets of them looked up in the index
+    cut_short: bool  # the search ran out of patience
 
     def to_json(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -81,19 +80,17 @@ class Outlines:
         """Find every instance in a picture, given as a path or an array. `parameters` are those of grouping."""
         if method not in ("groper", "searcher"):
             raise ValueError(f"method must be 'groper' or 'searcher', not {method!r}")
-        picture = read_picture(image)
+        picture, settings = read_picture(image), settings or Settings()
         began = time.perf_counter()
         segments, pixels = clear_edges(picture)
-        search = Search(self.index, segments, pixels, settings or Settings())
+        search = Search(self.index, segments, Evidence(picture, pixels, settings), settings)
         if method == "groper":
             groper(search, parameters or Parameters.for_picture(picture.shape))
         else:
             searcher(search)
-        if search.out_of_patience:
-            log.info("the search ran out of patience, with %d segments unexplained", len(search.left))
         names, detections = list(self.corners), []
         for outline, share, r, t in sorted(search.found, key=lambda placed: -placed.share):
             shift = -t / r
             detections.append(Detection(names[outline], -cmath.phase(r), (shift.real, shift.imag), share))
         stats = {"segments": len(segments), "nodes_explored": search.nodes}
-        return Result(time.perf_counter() - began, detections, stats)
+        return Result(time.perf_counter() - began, detections, stats, search.out_of_patience)

@@ -4,11 +4,10 @@ import enum
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from vdn.group.edges import sample
 from vdn.outlines.align import LENGTH, START
+from vdn.outlines.evidence import Evidence
 from vdn.outlines.index import Index, look_up
 from vdn.outlines.settings import SHORTEST, Settings
 from vdn.outlines.verify import verify
@@ -36,15 +35,14 @@ class Placed(NamedTuple):
 class Search:
     """The state of the search in one picture. Sides are numbered as in `vdn.group`."""
 
-    def __init__(self, index: Index, segments: np.ndarray, pixels: np.ndarray, settings: Settings) -> None:
-        self.index, self.settings = index, settings
+    def __init__(self, index: Index, segments: np.ndarray, evidence: Evidence, settings: Settings) -> None:
+        self.index, self.evidence, self.settings = index, evidence, settings
         self.points = np.array(segments, np.float64, order="C").reshape(-1, 4).view(np.complex128).ravel()
         self.left = np.flatnonzero(self.points[::2] != self.points[1::2])  # the segments not yet explained
         self.found: list[Placed] = []
         self.nodes = 0
         self._nodes_at_last_find = 0
         self._errors = float(settings.distance_error), float(settings.angle_error)
-        self._near_edge = cv2.distanceTransform(~pixels, cv2.DIST_L2, cv2.DIST_MASK_5) <= settings.distance_error
         self._outlines = np.empty(_MOST_MATCHES, np.int32)
         self._placements = np.empty((_MOST_MATCHES, 2), np.complex128)
 
@@ -69,7 +67,7 @@ class Search:
             share, r, t = verify(edges, self.points, self.left, r, t, *self._errors, explained)
             merit = share**2 * edges[:, LENGTH].real.sum()  # the length explained, times its share
             if share >= _BY_SEGMENTS * self.settings.perimeter and merit > most:
-                placed = Placed(outline, float(sample(self._near_edge, (_perimeter(edges) - t) / r).mean()), r, t)
+                placed = Placed(outline, self.evidence.share_seen(edges, r, t), r, t)
                 if placed.share >= self.settings.perimeter:
                     best, most = (placed, explained), merit
         if best is None:
@@ -106,9 +104,3 @@ class Search:
             ]
         self.left = np.append(self.left[~used], len(self.points) // 2 + np.arange(len(rests)))
         self.points = np.append(self.points, rests)
-
-
-def _perimeter(edges: np.ndarray) -> np.ndarray:
-    """Points a pixel apart around an outline."""
-    walked = np.cumsum(np.append(0, edges[:, LENGTH].real))
-    return np.interp(np.arange(0.5, walked[-1]), walked[:-1], edges[:, START], period=walked[-1])

@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.types import unliteral
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -41,9 +42,32 @@ class _Cache(FunctionCache):
             super().save_overload(sig, data)
 
 
+def _compiled(function: Callable[..., Any], **options: bool) -> Any:
+    compiled = numba.njit(
+        function, nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True, **options
+    )
+    # Left alone, numba compiles a function again for each constant that a caller passes it.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda args, keywords: template(tuple(map(unliteral, args)), keywords)
+    return compiled
+
+
 def kernel(function: F) -> F:
     """Compile a function on its first call. It releases the GIL, and divides by zero as numpy does."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True)
+    compiled = _compiled(function, _nrt=True)
     with contextlib.suppress(RuntimeError):  # numba found no writable folder
         compiled._cache = _Cache(function)
     return cast(F, compiled)
+
+
+def inner(function: F) -> F:
+    """Compile a function that only kernels call and that allocates nothing.
+
+    It counts no references to its arrays, which would otherwise cost more than a small function's own work.
+    """
+    return cast(F, _compiled(function, _nrt=False, no_cpython_wrapper=True))
+
+
+def inlined(function: F) -> F:
+    """As `inner`, and always compiled into its callers, so that a loop around it can use vector instructions."""
+    return cast(F, _compiled(function, _nrt=False, no_cpython_wrapper=True, forceinline=True))

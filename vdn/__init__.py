@@ -1,0 +1,63 @@
+"""Find known flat-faced parts, and their poses, in one calibrated photograph.
+
+    library = vdn.compile_library(["bracket.step", "wedge.step"])
+    for found in library.match("bench.png", vdn.Camera.load("camera.yaml")).detections:
+        print(found.model, found.score, found.pose.R, found.pose.t)
+
+Names are imported when first used, so that `vdn --help` loads neither numba nor OpenCV.
+"""
+
+import importlib
+import logging
+from typing import TYPE_CHECKING, Any
+
+from vdn.errors import CameraError, LibraryError, ModelError, NetworkError, PictureError, QueryError, VdnError
+
+if TYPE_CHECKING:
+    from vdn.batch import match_many
+    from vdn.camera import Camera
+    from vdn.library import Library, compile_library, load
+    from vdn.options import Options
+    from vdn.picture import read_picture
+    from vdn.pose import Pose
+    from vdn.results import Detection, Inspection, Result
+
+__all__ = [
+    "Camera",
+    "CameraError",
+    "Detection",
+    "Inspection",
+    "Library",
+    "LibraryError",
+    "ModelError",
+    "NetworkError",
+    "Options",
+    "PictureError",
+    "Pose",
+    "QueryError",
+    "Result",
+    "VdnError",
+    "compile_library",
+    "load",
+    "match_many",
+    "read_picture",
+]
+
+_HOMES = {
+    "batch": ("match_many",),
+    "camera": ("Camera",),
+    "library": ("Library", "compile_library", "load"),
+    "options": ("Options",),
+    "picture": ("read_picture",),
+    "pose": ("Pose",),
+    "results": ("Detection", "Inspection", "Result"),
+}
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"vdn.{module}"), name)
+    raise AttributeError(f"module 'vdn' has no attribute {name!r}")

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from polyhedra.jit import kernel
+from polyhedra.jit import inner, kernel
 
 # Columns of the edgel table. The orientation is kept as a doubled angle, so that it has no polarity.
 X, Y, COS2, SIN2, STRENGTH, SHARPNESS = range(6)
@@ -24,7 +24,7 @@ def find_edgels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return edgels[: _ridges(dx, dy, strength, index, edgels)], index
 
 
-@kernel
+@inner
 def _tensor(dx: np.ndarray, dy: np.ndarray, x: int, colour: bool) -> tuple[np.float32, np.float32]:
     """(Gxx - Gyy, 2 Gxy) of the colour structure tensor in one row. Integer sums make the channels' order moot."""
     if not colour:

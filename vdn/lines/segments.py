@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from polyhedra.jit import kernel
+from polyhedra.jit import inner, kernel
 from vdn.lines.edgels import COS2, SHARPNESS, SIN2, STRENGTH, X, Y, find_edgels
 
 SHORTEST = 6.0  # pixels
@@ -48,7 +48,7 @@ def _trace(edgels: np.ndarray, index: np.ndarray, seeds: np.ndarray, segments: n
     return count
 
 
-@kernel
+@inner
 def _grow(edgels: np.ndarray, cells: np.ndarray, width: int, state: np.ndarray, seed: int, members: np.ndarray) -> int:
     """March both ways from a seed along the major axis u, refitting v = v0 + slope * u at each edgel taken."""
     height = len(cells) // width
@@ -96,7 +96,7 @@ def _grow(edgels: np.ndarray, cells: np.ndarray, width: int, state: np.ndarray, 
     return size
 
 
-@kernel
+@inner
 def _fit(edgels: np.ndarray, members: np.ndarray, size: int, segment: np.ndarray) -> bool:
     """Write the least-squares segment through the members, and say whether it stands out from noise."""
     x, y, strength, sharpness = 0.0, 0.0, 0.0, 0.0

@@ -1,0 +1,1 @@
+"""Solids -> views -> view descriptions -> the network."""

@@ -1,0 +1,63 @@
+"""The compiler's main path: read the solids, describe each on its own, and merge the descriptions."""
+
+import contextlib
+import functools
+from collections.abc import Iterable
+from concurrent.futures import BrokenExecutor, Executor
+
+import loky
+import networkx as nx
+from tqdm import tqdm
+
+from polyhedra import Polyhedron
+from vdn.compile.describe import Description, describe
+from vdn.compile.organise import organise
+from vdn.compile.sources import Sources, in_one_unit, read_solids, report
+from vdn.errors import ModelError, VdnError
+from vdn.network.models import Model
+
+POOLED = 100  # models that are worth the seconds that worker processes take to start
+
+
+def compile_network(
+    sources: Sources,
+    present: Iterable[Description],
+    unit: str | None,
+    skip_bad: bool,
+    executor: Executor | None,
+    progress: bool,
+) -> nx.MultiDiGraph:
+    """The network of these models and of those that are `present`, which are not described again."""
+    kept = list(present)
+    solids = read_solids(sources, skip_bad, progress)
+    if taken := sorted({solid.name for solid in solids} & {model.solid.name for model, _ in kept}):
+        raise ModelError(f"the library already has {', '.join(taken)}: remove the old model first")
+    every = in_one_unit(solids, unit, [model.solid for model, _ in kept])
+    kept = [Description(Model(solid, model.sights), views) for solid, (model, views) in zip(every, kept, strict=False)]
+    outcomes = _describe_all(every[len(kept) :], executor, progress)
+    described = [outcome for outcome in outcomes if isinstance(outcome, Description)]
+    report([outcome for outcome in outcomes if isinstance(outcome, str)], skip_bad and bool(described))
+    return organise(kept + described, every[0].unit)
+
+
+def _describe_all(solids: list[Polyhedron], executor: Executor | None, progress: bool) -> list[Description | str]:
+    with contextlib.ExitStack() as stack:
+        if executor is None and len(solids) >= POOLED:
+            executor = loky.ProcessPoolExecutor()  # unlike the standard one, it does not run the caller's script again
+            stack.callback(executor.shutdown, kill_workers=True)
+        jobs = [functools.partial(_describe, solid) for solid in solids]
+        if executor is not None:
+            futures = [executor.submit(job) for job in jobs]
+            stack.callback(lambda: [future.cancel() for future in futures])
+            jobs = [functools.partial(future.result) for future in futures]
+        try:
+            return [job() for job in tqdm(jobs, "describing", unit=" models", disable=not progress)]
+        except BrokenExecutor as cause:
+            raise VdnError(f"the workers stopped: {cause}") from cause
+
+
+def _describe(solid: Polyhedron) -> Description | str:
+    try:
+        return describe(solid)
+    except ModelError as error:
+        return str(error)

@@ -1,0 +1,141 @@
+"""One solid's view descriptions: each structure that its views show, where, how often, and with what features.
+
+A solid is described on its own, in fixed bins, so solids can be described in parallel and added to a library later.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from polyhedra.solid import Polyhedron
+from vdn.compile.fragments import Fragment, described_lines, fragments
+from vdn.compile.sample import SLIVER, Sampled, sample_views
+from vdn.errors import ModelError
+from vdn.network.density import BINS, LOG_RATIO, features_of, smooth
+from vdn.network.models import Model
+from vdn.network.structure import Structure, canonical, compose, joints
+from vdn.network.views import view_directions
+
+RAREST = 0.012  # share of the views that an occurrence must show in
+PARALLEL = np.cos(np.radians(1.5))
+
+
+class ViewDescription(NamedTuple):
+    """One structure in one object. The fields are those of a node."""
+
+    densities: np.ndarray
+    prior: float
+    occurrences: np.ndarray
+    shares: np.ndarray
+
+
+class Description(NamedTuple):
+    model: Model
+    views: dict[Structure, ViewDescription]
+
+
+def describe(solid: Polyhedron) -> Description:
+    count = described_lines(solid)
+    sampled = sample_views(solid, count)
+    weights = view_directions()[1]
+    turns = _turns(sampled, solid.lines[:count].ravel())
+
+    # A fragment makes one structure for each pattern of turns that it shows.
+    found: dict[Structure, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
+    for unturned, lines in _by_connection(solid, count).items():
+        seen, codes = sampled.seen[lines].all(axis=1), np.zeros((len(lines), len(weights)), np.int32)
+        for bit, (a, b) in enumerate(unturned.joints):
+            turn = turns[0][turns[1][lines[:, a >> 1] ^ (a & 1), lines[:, b >> 1] ^ (b & 1)]]
+            seen &= turn != 0
+            codes |= (turn > 0).astype(np.int32) << bit
+        for code in np.flatnonzero(np.bincount(codes[seen])).tolist():
+            views = seen & (codes == code)
+            if (common := views @ weights >= RAREST).any():
+                signs = tuple(1 if code >> bit & 1 else -1 for bit in range(len(unturned.joints)))
+                structure, maps = canonical(unturned._replace(turns=signs))
+                found[structure] += [(lines[common][:, m >> 1] ^ (m & 1), views[common]) for m in np.array(maps)]
+    if not any(structure.size >= 3 for structure in found):
+        raise ModelError(f"{solid.name}: too few straight edges meet at corners for vdn to find it")
+
+    symmetries = _line_symmetries(solid, count)
+    described = {}
+    for structure, rows in found.items():
+        lines, views = (np.concatenate(column) for column in zip(*rows, strict=True))
+        occurrences, shares = _once_per_class(lines, views @ weights, symmetries)
+        prior = float(views.any(axis=0) @ weights)
+        described[structure] = ViewDescription(
+            _densities(structure, lines, views, sampled, weights), prior, occurrences, shares
+        )
+    return Description(Model(solid, sampled.sights), described)
+
+
+def _turns(sampled: Sampled, tails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The turn (pairs, VIEWS) at each pair of directed lines with one tail, 0 where unseen, and each pair's row."""
+    a, b = np.nonzero(tails[:, None] == tails)
+    rows = np.zeros((len(tails), len(tails)), np.int32)
+    rows[a, b] = np.arange(len(a))
+    sines = np.sin(sampled.angles[b] - sampled.angles[a])
+    seen = sampled.tail_seen[a] & sampled.tail_seen[b] & (abs(sines) > SLIVER)
+    return (np.sign(sines) * seen).astype(np.int8), rows
+
+
+def _by_connection(solid: Polyhedron, count: int) -> dict[Structure, np.ndarray]:
+    """The fragments, as rows of directed lines, under what no view changes: their junctions and their parallels."""
+    lines = solid.lines[:count]
+    directions = solid.corners[lines[:, 1]] - solid.corners[lines[:, 0]]
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    classes = [int(row.argmax()) for row in abs(directions @ directions.T) > PARALLEL]
+    ends = lines.tolist()
+
+    def structure(fragment: Fragment) -> Structure:
+        numbers: dict[int, int] = {}
+        elements = tuple(
+            (numbers.setdefault(ends[i][0], len(numbers)), numbers.setdefault(ends[i][1], len(numbers)))
+            for i in fragment
+        )
+        kinds = [classes[i] for i in fragment]
+        return Structure(elements, (0,) * len(joints(elements)), tuple(map(kinds.index, kinds)))
+
+    groups = defaultdict(list)
+    for fragment in fragments(solid.corners, lines):
+        form, maps = canonical(structure(fragment))
+        if all(form.parallels[a >> 1] != form.parallels[b >> 1] for a, b in form.joints):
+            groups[form].append(compose(maps[0], [2 * i for i in fragment]))
+    return {form: np.array(rows) for form, rows in groups.items()}
+
+
+def _line_symmetries(solid: Polyhedron, count: int) -> np.ndarray:
+    """(s, 2l): where each symmetry takes each directed line. One that takes a line to no other is left out."""
+    ends = solid.corners[solid.lines[:count]]
+    directed = np.stack([ends, ends[:, ::-1]], axis=1).reshape(-1, 2, 3)
+    maps = [np.arange(2 * count)]
+    for motion in solid.symmetries[1:]:
+        moved = directed @ motion[:3, :3].T + motion[:3, 3]
+        apart = abs(moved[:, None] - directed).max(axis=(2, 3))
+        if apart.min(axis=1).max() < 0.02 * solid.diameter:
+            maps.append(apart.argmin(axis=1))
+    return np.array(maps)
+
+
+def _once_per_class(lines: np.ndarray, shares: np.ndarray, symmetries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One of each set of occurrences that the solid's symmetries exchange, with the whole set's share."""
+    keys = (symmetries[:, lines].astype(np.uint64) << np.arange(0, 8 * lines.shape[1], 8, np.uint64)).sum(axis=2)
+    _, first, classes = np.unique(keys.min(axis=0), return_index=True, return_inverse=True)
+    return lines[first].astype(np.int16), np.bincount(classes, shares).astype(np.float32)
+
+
+def _densities(
+    structure: Structure, lines: np.ndarray, views: np.ndarray, sampled: Sampled, weights: np.ndarray
+) -> np.ndarray:
+    rows, view = np.nonzero(views)
+    cells = lines[rows].T * len(weights) + view
+    angles, log_lengths = sampled.angles.ravel()[cells], sampled.log_lengths.ravel()[cells]
+    counts = []
+    for kind, first, second in features_of(structure):
+        if kind == "angle":
+            position = 1 - abs(abs(angles[second] - angles[first]) / np.pi - 1)
+        else:
+            position = (log_lengths[second] - log_lengths[first]) / (2 * LOG_RATIO) + 0.5
+        counts.append(np.bincount((position * BINS).astype(int).clip(0, BINS - 1), weights[view], BINS))
+    return smooth(np.reshape(counts, (-1, BINS)))

@@ -1,0 +1,91 @@
+"""View descriptions -> one DAG, in which a structure that several objects show is one node."""
+
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable
+
+import networkx as nx
+import numpy as np
+
+from vdn.compile.describe import Description, ViewDescription
+from vdn.network.density import features_of
+from vdn.network.graph import Combination, add_combination, add_node, add_specialization, new_network
+from vdn.network.names import name_of
+from vdn.network.structure import ElementMap, Structure, automorphisms, compose, is_face, parts
+
+Part = tuple[Structure, ElementMap]
+
+
+def organise(descriptions: Iterable[Description], unit: str | None) -> nx.MultiDiGraph:
+    graph = new_network(unit)
+    shown: dict[Structure, dict[str, ViewDescription]] = defaultdict(dict)
+    for model, views in sorted(descriptions, key=lambda description: description.model.solid.name):
+        graph.graph["objects"][model.solid.name] = model
+        for structure, view in views.items():
+            shown[structure][model.solid.name] = view
+
+    for structure, objects in sorted(shown.items()):
+        node, name, features, turns = (
+            node_id(structure),
+            name_of(structure),
+            features_of(structure),
+            automorphisms(structure),
+        )
+        views = objects.values()
+        mixture = (
+            np.average([v.densities for v in views], axis=0, weights=[v.shares.sum() for v in views])
+            if features
+            else None
+        )
+        add_node(
+            graph, node, name, structure, features, mixture, sum(v.prior for v in views) / len(graph.graph["objects"])
+        )
+        for owner, view in objects.items():
+            held = {"object": owner, "automorphisms": turns, **view._asdict()}
+            add_node(graph, f"{node}/{owner}", f"{name} of {owner}", structure, features, **held)
+            add_specialization(graph, node, f"{node}/{owner}")
+    for structure in sorted(shown):
+        for i, (first, second) in enumerate(_decompositions(structure)):
+            node = node_id(structure)
+            parents = node_id(first[0]), node_id(second[0])
+            add_combination(graph, Combination(f"{node}#{i}", node, parents, (first[1], second[1])))
+    return graph
+
+
+def descriptions_in(graph: nx.MultiDiGraph) -> dict[str, Description]:
+    """The descriptions that `organise` made this graph from, by object."""
+    found = {name: Description(model, {}) for name, model in graph.graph["objects"].items()}
+    for _, held in graph.nodes(data=True):
+        if held["object"] is not None:
+            found[held["object"]].views[held["structure"]] = ViewDescription(
+                *(held[key] for key in ViewDescription._fields)
+            )
+    return found
+
+
+@functools.cache
+def node_id(structure: Structure) -> str:
+    """The same in every library."""
+    return f"{name_of(structure)}:{structure.digest}"
+
+
+@functools.cache
+def _decompositions(whole: Structure) -> list[tuple[Part, Part]]:
+    """The pairs of parts that a structure is combined from, once for each set that its automorphisms exchange.
+
+    Two faces, if it has them. Otherwise the largest fragment within it, and the smallest that completes it while
+    sharing an element: matches that share a segment are the likeliest to be of one object.
+    """
+    covers = []
+    for first, second in itertools.permutations(parts(whole), 2):
+        a, b = ({d >> 1 for d in part[1]} for part in (first, second))
+        if len(a) >= len(b) and len(a | b) == whole.size and len(a & b) == (whole.size > 2):
+            covers.append(((is_face(first[0]) and is_face(second[0]), len(a)), (first, second)))
+    best = max((rank for rank, _ in covers), default=None)
+    turns = automorphisms(whole)
+
+    def places(pair: tuple[Part, Part]) -> tuple[tuple[int, ...], ...]:
+        return min(tuple(sorted(tuple(sorted(d >> 1 for d in compose(m, turn))) for _, m in pair)) for turn in turns)
+
+    return list({places(pair): pair for rank, pair in covers if rank == best}.values())

@@ -1,0 +1,71 @@
+"""A solid's lines as seen from each cell of the view sphere."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polyhedra.jit import kernel
+from polyhedra.solid import Polyhedron
+from polyhedra.visibility import faces_eye, hidden
+from vdn.network.views import SAMPLES, VIEWS, view_directions
+
+NEAREST = 2.0  # diameters; the views' distances run from here to infinity
+TYPICAL = 6.0  # diameters; what hides what is judged from here
+FORESHORTENED = 0.025  # of the diameter: a line that projects shorter is not seen
+SLIVER = np.sin(np.radians(7))  # nor is a corner that is flatter or sharper than this
+
+
+class Sampled(NamedTuple):
+    sights: np.ndarray  # (VIEWS, l) as in `Model`
+    angles: np.ndarray  # (2l, VIEWS) of each directed line in the picture
+    log_lengths: np.ndarray  # (2l, VIEWS)
+    seen: np.ndarray  # (2l, VIEWS) most of the line shows
+    tail_seen: np.ndarray  # (2l, VIEWS) and so does its tail, where it may meet another
+
+
+def sample_views(solid: Polyhedron, count: int) -> Sampled:
+    """Views of the first `count` lines, by a camera aimed at the solid."""
+    ends = solid.corners[solid.lines[:count]]
+    directions, _ = view_directions()
+    fractions = (np.arange(SAMPLES) + 0.5) / SAMPLES
+    points = (ends[:, :1] + fractions[:, None] * (ends[:, 1:] - ends[:, :1])).reshape(-1, 3)
+    eyes = solid.centre + TYPICAL * solid.diameter * directions
+    shows = np.empty((VIEWS, len(points)), bool)
+    _shown(points, eyes, solid.line_normals, solid.line_convex, solid.vertices, solid.triangles, solid.slack, shows)
+    shows = shows.reshape(VIEWS, count, SAMPLES)
+
+    # x right, y down and z forward. Nearness, not distance, sets the convergence, so that is spread evenly.
+    right = np.cross(directions, (0.0, 0.0, 1.0))
+    right /= np.linalg.norm(right, axis=1, keepdims=True)
+    down = np.cross(-directions, right)
+    nearness = (np.arange(VIEWS) * 0.618034 % 1) ** 2 / NEAREST
+    local = (ends - solid.centre) / solid.diameter
+    pictured = local @ (right + 1j * down).T / (1 - local @ directions.T * nearness)
+    vectors = (pictured[:, ::-1] - pictured).reshape(2 * count, VIEWS)
+
+    seen = np.repeat(shows.sum(axis=2).T * 2 > SAMPLES, 2, axis=0) & (abs(vectors) > FORESHORTENED)
+    return Sampled(
+        sights=np.packbits(shows, axis=2, bitorder="little")[..., 0],
+        angles=np.angle(vectors).astype(np.float32),
+        log_lengths=np.log(abs(vectors) + 1e-9).astype(np.float32),
+        seen=seen,
+        tail_seen=seen & shows[..., [0, -1]].reshape(VIEWS, -1).T,
+    )
+
+
+@kernel
+def _shown(
+    points: np.ndarray,
+    eyes: np.ndarray,
+    normals: np.ndarray,
+    convex: np.ndarray,
+    vertices: np.ndarray,
+    triangles: np.ndarray,
+    slack: float,
+    shows: np.ndarray,
+) -> None:
+    for view in range(len(eyes)):
+        behind = hidden(points, eyes[view], vertices, triangles, slack)
+        for i in range(len(points)):
+            line = i // SAMPLES
+            shows[view, i] = not behind[i] and faces_eye(normals[line], convex[line], False, points[i], eyes[view])

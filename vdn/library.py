@@ -1,0 +1,149 @@
+"""A compiled library of models, and all that can be asked of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from polyhedra import Polyhedron
+from vdn.camera import Camera
+from vdn.errors import LibraryError
+from vdn.files import PathLike
+from vdn.network.arrays import Frozen
+from vdn.options import Options
+from vdn.picture import Source
+from vdn.pose import Pose
+from vdn.results import Detection, Inspection, Result
+from vdn.search import expected
+from vdn.search.find import decoded, find
+
+if TYPE_CHECKING:  # the compiler and networkx are imported only where they are used: matching needs neither
+    import networkx as nx
+
+    from vdn.compile.describe import Description
+    from vdn.compile.sources import Sources
+
+
+def compile_library(
+    models: Sources,
+    *,
+    unit: str | None = None,
+    skip_bad: bool = False,
+    executor: Executor | None = None,
+    progress: bool = False,
+) -> Library:
+    """Compile mesh files, folders of them, trimesh meshes or polyhedra; or a mapping from names to any of those.
+
+    `unit` is the library's, and that of files that declare none. `skip_bad` logs a bad model and goes on without it.
+    """
+    from vdn.compile.compiler import compile_network
+
+    return _frozen(compile_network(models, [], unit, skip_bad, executor, progress))
+
+
+def load(path: PathLike) -> Library:
+    return Library(Frozen.load(Path(path)))
+
+
+def _frozen(graph: nx.MultiDiGraph) -> Library:
+    from vdn.network.freeze import freeze
+
+    return Library(freeze(graph))
+
+
+class Library:
+    """It never changes, so many threads may share one. Make it with `compile_library`, `load` or `from_network`."""
+
+    def __init__(self, frozen: Frozen) -> None:
+        self.frozen = frozen
+
+    @classmethod
+    def from_network(cls, network: nx.MultiDiGraph) -> Library:
+        """Freeze an edited copy of a library's network, or one built by hand."""
+        from vdn.network.graph import check
+
+        check(network)
+        frozen = _frozen(network).frozen
+        return cls(replace(frozen, labels=frozen.labels | {"edited": True}))
+
+    @property
+    def unit(self) -> str | None:
+        return self.frozen.labels["unit"]
+
+    @cached_property
+    def solids(self) -> Mapping[str, Polyhedron]:
+        """The models by name, in the frames of their own files."""
+        return MappingProxyType(
+            {name: self.frozen.model(i).solid for i, name in enumerate(self.frozen.labels["objects"])}
+        )
+
+    @cached_property
+    def network(self) -> nx.MultiDiGraph:
+        """The DAG, read-only; `network.copy()` can be edited. `vdn.network.graph` lists what it holds."""
+        import networkx as nx
+
+        from vdn.network.freeze import thaw
+
+        return nx.freeze(thaw(self.frozen))
+
+    def save(self, path: PathLike) -> None:
+        self.frozen.save(Path(path))
+
+    def match(self, image: Source, camera: Camera, **options: Any) -> Result:
+        """Find every instance of the library's models in a picture, a path or an array. See `Options`."""
+        return find(self.frozen, decoded(image, camera), camera, Options(**options))
+
+    def refine(self, image: Source, camera: Camera, model: str, pose: Pose | ArrayLike) -> Detection:
+        """Refine a pose from elsewhere or from the last frame. Its score weighs it against nothing, not against rivals."""
+        return expected.refine(self.frozen, decoded(image, camera), camera, model, Pose.of(pose))
+
+    def verify(self, image: Source, camera: Camera, model: str, pose: Pose | ArrayLike) -> Inspection:
+        """Is this model in this place, or another part, or nothing?"""
+        return expected.verify(self.frozen, decoded(image, camera), camera, model, Pose.of(pose))
+
+    def add(
+        self,
+        models: Sources,
+        *,
+        unit: str | None = None,
+        skip_bad: bool = False,
+        executor: Executor | None = None,
+        progress: bool = False,
+    ) -> Library:
+        """A new library with these models too. Only they are described. `unit` is that of files that declare none."""
+        from vdn.compile.compiler import compile_network
+
+        return _frozen(compile_network(models, self._descriptions().values(), unit, skip_bad, executor, progress))
+
+    def remove(self, names: str | Iterable[str]) -> Library:
+        """A new library without these models."""
+        from vdn.compile.organise import organise
+
+        gone = {self.frozen.solid_number(name) for name in ([names] if isinstance(names, str) else names)}
+        kept = [description for i, description in enumerate(self._descriptions().values()) if i not in gone]
+        if not kept:
+            raise LibraryError("that would remove every model of the library")
+        return _frozen(organise(kept, self.unit))
+
+    def _descriptions(self) -> dict[str, Description]:
+        from vdn.compile.organise import descriptions_in
+        from vdn.network.freeze import thaw
+
+        if self.frozen.labels.get("edited"):
+            raise LibraryError(
+                "this library's network was edited by hand, and adding or removing a model would undo that"
+            )
+        return descriptions_in(thaw(self.frozen))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Library, (replace(self.frozen),)  # without what is cached
+
+    def __repr__(self) -> str:
+        return f"<Library of {len(self.frozen.labels['objects'])} models, {len(self.frozen.labels['ids'])} nodes>"

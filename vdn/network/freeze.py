@@ -1,0 +1,223 @@
+"""Between the DAG and its arrays."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from vdn.errors import NetworkError
+from vdn.network import graph as dag
+from vdn.network.arrays import MEETING, SHARED, Frozen, Nodes, Occurrences, Table, table_key
+from vdn.network.density import BINS, KINDS, Feature, features_of
+from vdn.network.models import Shapes, pack, shapes_of, starts
+from vdn.network.rigidity import fill_forms, testing_order
+from vdn.network.structure import MAX_ELEMENTS, Structure
+from vdn.network.table import Extension, extensions
+
+MAX_STRUCTURES = 10_000
+
+
+def freeze(graph: nx.MultiDiGraph) -> Frozen:
+    """The arrays of a well-formed DAG. They do not depend on the order in which it was built."""
+    parents = {node: dag.generalization(graph, node) for node in graph}
+    structural = [node for node, parent in parents.items() if parent is None]
+    if len(structural) > MAX_STRUCTURES:
+        raise NetworkError(f"the network has {len(structural):,} structures, and the limit is {MAX_STRUCTURES:,}")
+    structural.sort(key=lambda node: (graph.nodes[node]["structure"].size, node))
+    families: dict[str, list[str]] = {node: [] for node in structural}
+    for node in sorted(parents.keys() - families.keys()):
+        root = node
+        while (parent := parents[root]) is not None:
+            root = parent
+        families[root].append(node)
+    ids = [*structural, *(node for family in families.values() for node in family)]
+    number = {node: i for i, node in enumerate(ids)}
+    objects = sorted(graph.graph["objects"])
+    links = sorted({link for _, _, link in graph.edges(data="link") if link is not None})
+    link_number = {None: -1} | {link: i for i, link in enumerate(links)}
+
+    solids = pack([graph.graph["objects"][name] for name in objects])
+    nodes = _nodes(graph, ids, families, objects)
+    edges = sorted(
+        (number[u], number[v], link_number[e.get("link")], e.get("slot", -1), *_padded(e.get("element_map", ())))
+        for u, v, e in graph.edges(data=True)
+    )
+    names = [graph.nodes[node]["name"] for node in ids]
+    return Frozen(
+        {"unit": graph.graph["unit"], "objects": objects, "ids": ids, "names": names, "links": links},
+        nodes,
+        _table(graph, structural, nodes, number, link_number),
+        _occurrences(graph, families, nodes, number, shapes_of(solids)),
+        solids,
+        np.array(edges, np.int32).reshape(-1, 4 + MAX_ELEMENTS),
+    )
+
+
+def _padded(row: Sequence[int], width: int = MAX_ELEMENTS) -> tuple[int, ...]:
+    return (*row, *(-1,) * (width - len(row)))
+
+
+def _rows(rows: Iterable[Sequence[int]], width: int = MAX_ELEMENTS) -> np.ndarray:
+    return np.array([_padded(row, width) for row in rows], np.int8).reshape(-1, width)
+
+
+def _nodes(graph: nx.MultiDiGraph, ids: list[str], families: dict[str, list[str]], objects: list[str]) -> Nodes:
+    held = [graph.nodes[node] for node in ids]
+    structures: list[Structure] = [node["structure"] for node in held[: len(families)]]
+    automorphisms = [node["automorphisms"] for node in held[: len(families)]]
+    features, densities = [], [np.empty((0, BINS), np.float32)]
+    for node, own in zip(ids, held, strict=True):
+        if own["features"] == features_of(own["structure"]):  # these fix the shape: there is nothing left to inherit
+            features.append(own["features"])
+            densities.append(own["densities"])
+        else:
+            inherited = dag.inherited(graph, node)
+            features.append(tuple(sorted(inherited)))
+            densities.append(np.reshape([inherited[feature] for feature in features[-1]], (-1, BINS)))
+    coded = {some: _rows([(KINDS.index(kind), i, j) for kind, i, j in some], 3) for some in set(features)}
+    object_number = {name: i for i, name in enumerate(objects)}
+    return Nodes(
+        size=np.array([s.size for s in structures], np.int64),
+        junctions=_rows((sum(s.elements, ()) for s in structures), 2 * MAX_ELEMENTS),
+        parallels=_rows(s.parallels for s in structures),
+        joint_start=starts(len(s.turns) for s in structures),
+        joints=_rows(((*joint, turn) for s in structures for joint, turn in zip(s.joints, s.turns, strict=True)), 3),
+        automorphism_start=starts(map(len, automorphisms)),
+        automorphisms=_rows(turn for turns in automorphisms for turn in turns),
+        specialization_start=len(families) + starts(map(len, families.values())),
+        prior=np.array([node["prior"] for node in held], float),
+        object=np.array([object_number.get(node["object"], -1) for node in held], np.int32),
+        feature_start=starts(map(len, features)),
+        features=np.concatenate([_rows((), 3), *(coded[some] for some in features)]),
+        densities=np.concatenate(densities, dtype=np.float32),
+    )
+
+
+def _table(
+    graph: nx.MultiDiGraph, structural: list[str], nodes: Nodes, number: dict[str, int], links: dict[Any, int]
+) -> Table:
+    matched = graph.subgraph(structural).copy()
+    entries = list(extensions(matched, list(nx.lexicographical_topological_sort(matched))))
+    entries.sort(key=lambda e: (e.link is None, -nodes.prior[number[e.successor]]))  # the likeliest first
+    filed = [
+        (contact, number[entry.first], a, number[entry.second], b, i)
+        for i, entry in enumerate(entries)
+        for contact, a, b in _contacts(entry, graph.nodes[entry.successor]["structure"])
+    ]
+    contact, first, a, second, b, entry = np.array(filed, np.int64).reshape(-1, 6).T
+    keys = table_key.py_func(contact, first, a, second, b)  # type: ignore[attr-defined]
+    order = np.argsort(keys, kind="stable")
+    combinable = np.zeros((2, len(structural), len(structural)), bool)
+    combinable[contact, first, second] = True
+    return Table(
+        keys=keys[order],
+        entries=entry[order].astype(np.int32),
+        combinable=combinable,
+        parents=np.array([(number[e.first], number[e.second]) for e in entries], np.int32).reshape(-1, 2),
+        successor=np.array([number[e.successor] for e in entries], np.int32),
+        maps=_rows(m for e in entries for m in (e.first_map, e.second_map)).reshape(-1, 2, MAX_ELEMENTS),
+        link=np.array([links[e.link] for e in entries], np.int32),
+    )
+
+
+def _contacts(entry: Extension, whole: Structure) -> Iterator[tuple[int, int, int]]:
+    """How an entry's parents touch: at the first element that they share, or else wherever they meet."""
+    first, second = ({d ^ flip: 2 * i + flip for i, d in enumerate(m) for flip in (0, 1)} for m in entry[3:5])
+    for d, a in first.items():
+        if d in second:
+            yield SHARED, a, second[d]
+            return
+    for joint in whole.joints:
+        for d, e in (joint, joint[::-1]):
+            if d in first and e in second:
+                yield MEETING, first[d], second[e]
+
+
+def _occurrences(
+    graph: nx.MultiDiGraph, families: dict[str, list[str]], nodes: Nodes, number: dict[str, int], shapes: Shapes
+) -> Occurrences:
+    orders = [testing_order(graph.nodes[node]["structure"]) for node in families]
+    lines, triples, totals = [], [np.empty((0, 3), np.int16)], []
+    for family, order in zip(families.values(), orders, strict=True):
+        held = [graph.nodes[node] for node in family]
+        lines.append(
+            np.concatenate([np.empty((0, len(order)), np.int16), *(h["occurrences"] for h in held)], dtype=np.int16)
+        )
+        triples.append(lines[-1][:, (order * 3)[:3]])
+        totals.append(sum(float(h["shares"].sum()) for h in held))
+    shares = [graph.nodes[node]["shares"] for family in families.values() for node in family]
+    holder = np.repeat(np.arange(len(families), len(number), dtype=np.int32), list(map(len, shares)))
+    forms = np.empty((6, len(holder)), np.float32)
+    fill_forms(
+        shapes.vectors, shapes.line_start[nodes.object[holder]], np.ascontiguousarray(np.concatenate(triples)), forms
+    )
+    return Occurrences(
+        start=starts(map(len, lines)),
+        order=_rows(orders),
+        line_start=starts(some.size for some in lines),
+        lines=np.concatenate([np.empty(0, np.int16), *(some.ravel() for some in lines)]),
+        node=holder,
+        share=np.concatenate([np.empty(0, np.float32), *shares], dtype=np.float32),
+        total=np.array(totals, float),
+        forms=np.nan_to_num(forms),
+    )
+
+
+def structure_of(nodes: Nodes, node: int) -> Structure:
+    """The structure of a structural node."""
+    size = nodes.size[node]
+    elements = tuple(map(tuple, nodes.junctions[node, : 2 * size].reshape(-1, 2).tolist()))
+    turns = nodes.joints[nodes.joint_start[node] : nodes.joint_start[node + 1], 2]
+    return Structure(elements, tuple(turns.tolist()), tuple(nodes.parallels[node, :size].tolist()))
+
+
+def thaw(frozen: Frozen) -> nx.MultiDiGraph:
+    """The DAG that freezes into these arrays. The arrays in its attributes are read-only views of them."""
+    labels, nodes, occurrences = frozen.labels, frozen.nodes, frozen.occurrences
+    densities, lines, shares = (_read_only(a) for a in (nodes.densities, occurrences.lines, occurrences.share))
+    graph = dag.new_network(labels["unit"])
+    graph.graph["objects"] = {name: frozen.model(i) for i, name in enumerate(labels["objects"])}
+    held = np.searchsorted(occurrences.node, np.arange(len(nodes.prior) + 1)).tolist()
+    decoded: dict[bytes, tuple[Feature, ...]] = {}
+    for root, size in enumerate(nodes.size.tolist()):
+        structure = structure_of(nodes, root)
+        turns = tuple(
+            map(tuple, nodes.automorphisms[slice(*nodes.automorphism_start[root : root + 2]), :size].tolist())
+        )
+        own = lines[slice(*occurrences.line_start[root : root + 2])].reshape(-1, size)
+        offset = int(occurrences.start[root])
+        for node in (root, *range(*nodes.specialization_start[root : root + 2])):
+            rows = slice(nodes.feature_start[node], nodes.feature_start[node + 1])
+            if (key := nodes.features[rows].tobytes()) not in decoded:
+                decoded[key] = tuple(Feature(KINDS[kind], i, j) for kind, i, j in nodes.features[rows].tolist())
+            first, last = (held[node], held[node + 1]) if node != root else (offset, offset)
+            dag.add_node(
+                graph,
+                labels["ids"][node],
+                labels["names"][node],
+                structure,
+                decoded[key],
+                densities[rows],
+                float(nodes.prior[node]),
+                automorphisms=turns,
+                object=labels["objects"][nodes.object[node]] if nodes.object[node] >= 0 else None,
+                occurrences=own[first - offset : last - offset],
+                shares=shares[first:last],
+            )
+    for parent, successor, link, slot, *padded in frozen.edges.tolist():
+        pair = labels["ids"][parent], labels["ids"][successor]
+        if link < 0:
+            dag.add_specialization(graph, *pair)
+        else:
+            element_map = tuple(d for d in padded if d >= 0)
+            graph.add_edge(
+                *pair, kind=dag.COMBINES_INTO, link=labels["links"][link], slot=slot, element_map=element_map
+            )
+    return graph
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view

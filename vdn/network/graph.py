@@ -1,0 +1,139 @@
+"""The network as a networkx MultiDiGraph: what its nodes and links hold.
+
+Nodes are keyed by their id, and hold:
+
+    name           for people; several nodes may share one
+    structure      a `Structure`
+    automorphisms  the element maps under which two matches are the same match
+    features       a tuple of `Feature`
+    densities      (features, BINS), each row summing to one
+    prior          the share of views that show the node, averaged over the objects that it could describe
+    object         the name of the one object that the node describes, or None
+    occurrences    (m, elements), directed lines of that object that make the figure, once per symmetry class
+    shares         (m,), how many times a view shows each occurrence, on average
+
+A combination link is two edges of kind COMBINES_INTO with one `link` name, slots 0 and 1, and each an `element_map`
+from the parent's elements to the successor's. A specialization link is one edge of kind SPECIALIZES_TO, between
+nodes of one structure. `graph.graph` holds the `unit` and the `objects`, a dict from name to `Model`.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from vdn.errors import NetworkError
+from vdn.network.density import BINS, KINDS, Feature
+from vdn.network.structure import MAX_ELEMENTS, ElementMap, Structure, automorphisms, compose
+
+COMBINES_INTO, SPECIALIZES_TO = "COMBINES_INTO", "SPECIALIZES_TO"
+
+
+class Combination(NamedTuple):
+    link: str
+    successor: str
+    parents: tuple[str, str]
+    maps: tuple[ElementMap, ElementMap]
+
+
+def new_network(unit: str | None = None) -> nx.MultiDiGraph:
+    return nx.MultiDiGraph(unit=unit, objects={})
+
+
+def add_node(
+    graph: nx.MultiDiGraph,
+    node: str,
+    name: str,
+    structure: Structure,
+    features: Iterable[Feature] = (),
+    densities: np.ndarray | None = None,
+    prior: float = 1.0,
+    **more: Any,
+) -> None:
+    """Add a 2D model. `more` may set the other attributes that this module lists."""
+    if "automorphisms" not in more:
+        more["automorphisms"] = automorphisms(structure)
+    if "occurrences" not in more:
+        more |= {"occurrences": np.empty((0, structure.size), np.int16), "shares": np.empty(0, np.float32)}
+    densities = np.empty((0, BINS), np.float32) if densities is None else densities
+    attributes = {"name": name, "structure": structure, "features": tuple(features), "densities": densities}
+    graph.add_node(node, **attributes, prior=prior, **({"object": None} | more))
+
+
+def add_combination(graph: nx.MultiDiGraph, combination: Combination) -> None:
+    link, successor, parents, maps = combination
+    for slot in (0, 1):
+        graph.add_edge(parents[slot], successor, kind=COMBINES_INTO, link=link, slot=slot, element_map=maps[slot])
+
+
+def add_specialization(graph: nx.MultiDiGraph, parent: str, successor: str) -> None:
+    graph.add_edge(parent, successor, kind=SPECIALIZES_TO)
+
+
+def combinations(graph: nx.MultiDiGraph, successor: str) -> Iterator[Combination]:
+    """The combination links into a node. A link that has lost a parent is none."""
+    slots: dict[str, dict[int, tuple[str, ElementMap]]] = {}
+    for parent, _, edge in graph.in_edges(successor, data=True):
+        if edge["kind"] == COMBINES_INTO:
+            slots.setdefault(edge["link"], {})[edge["slot"]] = parent, tuple(edge["element_map"])
+    for link, pair in sorted(slots.items()):
+        if len(pair) == 2:
+            yield Combination(link, successor, (pair[0][0], pair[1][0]), (pair[0][1], pair[1][1]))
+
+
+def generalization(graph: nx.MultiDiGraph, node: str) -> str | None:
+    """The node that this one specializes."""
+    links = graph.pred[node].items()
+    return next((parent for parent, edges in links if any(e["kind"] == SPECIALIZES_TO for e in edges.values())), None)
+
+
+def inherited(graph: nx.MultiDiGraph, node: str) -> dict[Feature, np.ndarray]:
+    """A node's densities by feature: its own, and for other features its predecessors', carried through the links."""
+    found: dict[Feature, np.ndarray] = {}
+    for parent, _, edge in graph.in_edges(node, data=True):
+        for (kind, first, second), density in inherited(graph, parent).items():
+            if edge["kind"] == COMBINES_INTO:
+                first, second = compose((2 * first, 2 * second), edge["element_map"])
+                density = density[::-1] if kind == "angle" and (first ^ second) & 1 else density  # α becomes π - α
+                first, second = first >> 1, second >> 1
+            if first > second:  # s becomes 1 / s
+                first, second, density = second, first, density[::-1] if kind == "ratio" else density
+            found.setdefault(Feature(kind, first, second), density)
+    own = graph.nodes[node]
+    return found | dict(zip(own["features"], own["densities"], strict=True))
+
+
+def check(graph: nx.MultiDiGraph) -> None:
+    """Raise a NetworkError that names the first node or link that the matcher could not run on."""
+    if not nx.is_directed_acyclic_graph(graph):
+        raise NetworkError("the network has a cycle")
+    for node, held in graph.nodes(data=True):
+        _require("structure" in held, node, "has no structure: add nodes with add_node")
+        size = held["structure"].size
+        _require(size <= MAX_ELEMENTS, node, f"has over {MAX_ELEMENTS} elements")
+        _require(np.shape(held["densities"]) == (len(held["features"]), BINS), node, "needs one density a feature")
+        known = all(kind in KINDS and 0 <= i < j < size for kind, i, j in held["features"])
+        _require(known, node, "has a feature that is not an angle or ratio of an element and a later one")
+        _require(np.shape(held["occurrences"]) == (len(held["shares"]), size), node, "needs one share an occurrence")
+        _require(held["object"] in graph.graph["objects"] or not len(held["shares"]), node, "has an unknown object")
+    for parent, node, edge in graph.edges(data=True):
+        part, whole = graph.nodes[parent]["structure"], graph.nodes[node]["structure"]
+        if edge.get("kind") == SPECIALIZES_TO:
+            _require(part == whole, node, f"specializes {parent}, which has another structure")
+        else:
+            _require(edge.get("kind") == COMBINES_INTO, node, f"has a link of no known kind from {parent}")
+            _require(_embeds(part, whole, edge["element_map"]), node, f"does not hold {parent} where its link says")
+
+
+def _embeds(part: Structure, whole: Structure, element_map: Sequence[int]) -> bool:
+    targets = {d >> 1 for d in element_map}
+    if len(targets) != part.size or len(element_map) != part.size or not targets <= set(range(whole.size)):
+        return False
+    image = whole.part(element_map)
+    return image.joints == part.joints and all(a * b >= 0 for a, b in zip(image.turns, part.turns, strict=True))
+
+
+def _require(condition: bool, node: str, complaint: str) -> None:
+    if not condition:
+        raise NetworkError(f"node {node} {complaint}")

@@ -1,0 +1,111 @@
+"""A library's solids, packed into flat arrays: as the file keeps them, and as the kernels use them."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from polyhedra.solid import Polyhedron
+from vdn.network.views import VIEWS
+
+_EMPTY = {  # each array of a solid, with no rows
+    "vertices": np.empty((0, 3)),
+    "triangles": np.empty((0, 3), np.int32),
+    "edges": np.empty((0, 2, 3)),
+    "normals": np.empty((0, 2, 3)),
+    "convex": np.empty(0, bool),
+    "smooth": np.empty(0, bool),
+    "corners": np.empty((0, 3)),
+    "lines": np.empty((0, 2), np.int32),
+    "line_normals": np.empty((0, 2, 3)),
+    "line_convex": np.empty(0, bool),
+    "symmetries": np.empty((0, 4, 4)),
+}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Model:
+    """An object of a library."""
+
+    solid: Polyhedron
+    sights: np.ndarray
+    """(VIEWS, l) uint8: for each view, a bit for each sample of the first l lines, set where the sample shows."""
+
+
+class Shapes(NamedTuple):
+    """All objects, each moved to its centre and scaled to a diameter of one. A `_start` gives an object's rows."""
+
+    line_start: np.ndarray
+    lines: np.ndarray  # (l, 2, 3) ends of the lines that the network describes
+    vectors: np.ndarray  # (l, 3) from their first end to their second
+    sights: np.ndarray  # flat: object o's (VIEWS, l) table starts at VIEWS * line_start[o]
+    edge_start: np.ndarray
+    edges: np.ndarray
+    normals: np.ndarray
+    convex: np.ndarray
+    smooth: np.ndarray
+    vertex_start: np.ndarray
+    vertices: np.ndarray
+    triangle_start: np.ndarray
+    triangles: np.ndarray
+    slack: np.ndarray
+    symmetry_start: np.ndarray
+    symmetries: np.ndarray  # (s, 3, 3)
+
+
+def starts(counts: Iterable[int]) -> np.ndarray:
+    """Where each of several runs begins when they are laid end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(np.fromiter(counts, np.int64))])
+
+
+def pack(models: Sequence[Model]) -> dict[str, np.ndarray]:
+    solids = [model.solid for model in models]
+    arrays = {}
+    for field, empty in _EMPTY.items():
+        arrays[field] = np.concatenate([empty, *(getattr(solid, field) for solid in solids)])
+        arrays[f"{field}_start"] = starts(len(getattr(solid, field)) for solid in solids)
+    return arrays | {
+        "centre": np.array([solid.centre for solid in solids], float).reshape(-1, 3),
+        "diameter": np.array([solid.diameter for solid in solids], float),
+        "slack": np.array([solid.slack for solid in solids], float),
+        "sights": np.concatenate([np.empty(0, np.uint8), *(model.sights.ravel() for model in models)]),
+        "sights_start": starts(model.sights.shape[1] for model in models),
+    }
+
+
+def unpack(arrays: dict[str, np.ndarray], index: int, name: str, unit: str | None) -> Model:
+    fields = {field: arrays[field][slice(*arrays[f"{field}_start"][index : index + 2])] for field in _EMPTY}
+    sizes = {"diameter": float(arrays["diameter"][index]), "slack": float(arrays["slack"][index])}
+    sights = arrays["sights"][slice(*VIEWS * arrays["sights_start"][index : index + 2])].reshape(VIEWS, -1)
+    return Model(Polyhedron(name=name, unit=unit, centre=arrays["centre"][index], **fields, **sizes), sights)
+
+
+def shapes_of(arrays: dict[str, np.ndarray]) -> Shapes:
+    def owners(field: str) -> np.ndarray:
+        return np.repeat(np.arange(len(arrays["diameter"])), np.diff(arrays[f"{field}_start"]))
+
+    def scaled(points: np.ndarray, owner: np.ndarray) -> np.ndarray:
+        return (points - arrays["centre"][owner]) / arrays["diameter"][owner][..., None]
+
+    owner = owners("sights")
+    described = np.arange(len(owner)) - arrays["sights_start"][owner] + arrays["lines_start"][owner]
+    lines = scaled(arrays["corners"][arrays["lines"][described] + arrays["corners_start"][owner, None]], owner[:, None])
+    return Shapes(
+        line_start=arrays["sights_start"],
+        lines=lines,
+        vectors=lines[:, 1] - lines[:, 0],
+        sights=arrays["sights"],
+        edge_start=arrays["edges_start"],
+        edges=scaled(arrays["edges"], owners("edges")[:, None]),
+        normals=arrays["normals"],
+        convex=arrays["convex"],
+        smooth=arrays["smooth"],
+        vertex_start=arrays["vertices_start"],
+        vertices=scaled(arrays["vertices"], owners("vertices")),
+        triangle_start=arrays["triangles_start"],
+        triangles=arrays["triangles"],
+        slack=arrays["slack"] / arrays["diameter"],
+        symmetry_start=arrays["symmetries_start"],
+        symmetries=np.ascontiguousarray(arrays["symmetries"][:, :3, :3]),
+    )

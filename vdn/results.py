@@ -1,0 +1,162 @@
+"""What a search returns. Pixels are those of the original picture, and lengths are in the library's unit."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vdn.pose import Pose
+
+Line = tuple[float, float, float, float]  # x0, y0, x1, y1
+
+
+class Rival(NamedTuple):
+    """Another explanation of a detection's edges."""
+
+    model: str
+    score: float
+    pose: Pose
+
+
+class EdgeEvidence(NamedTuple):
+    """What the picture shows along one visible edge of a model."""
+
+    edge: int
+    """Its row in the solid's `edges`."""
+    line: Line
+    support: float
+    """From 0 to 1, over the part of it that could be judged."""
+    state: Literal["found", "partial", "missing", "hidden", "outside", "shared"]
+
+
+class Step(NamedTuple):
+    """One match in a derivation."""
+
+    node: str
+    name: str
+    kind: Literal["primitive", "combination", "indirect", "specialization"]
+    link: str | None
+    """The combination link that was followed, if it was a direct one."""
+    parents: tuple[int, ...]
+    """The earlier steps that it extends."""
+    segments: tuple[Line | None, ...]
+    """For each of the node's elements, directed as the element is."""
+    probability: float
+
+
+class Stalled(NamedTuple):
+    """A 2D match that led to no pose."""
+
+    name: str
+    segments: tuple[Line | None, ...]
+    probability: float
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    model: str
+    score: float
+    """The probability that this model and pose are right, up to symmetry, given this library."""
+    pose: Pose
+    covariance: np.ndarray = field(repr=False)
+    """(6, 6) of (ω, δ), both in the camera's frame, where the true pose is exp([ω]×) R and t + δ. ω is in radians."""
+    symmetries: np.ndarray = field(repr=False)
+    """(s, 4, 4), the identity first: `pose @ symmetry` shows the same part in the same place."""
+    rivals: tuple[Rival, ...]
+    """Best first. Their scores and this one sum to at most 1."""
+    visible: float
+    """The share of its outline's area that is in the frame and not behind another detection."""
+    box: Line
+    """x, y, width and height of the whole part, which may reach past the frame."""
+    edges: tuple[EdgeEvidence, ...] = field(repr=False)
+    derivation: tuple[Step, ...] = field(repr=False)
+    """The matches that led to it, each after its parents. Empty for a pose that the caller gave."""
+    reason: str | None = None
+    """Why it was rejected, if it was."""
+
+    def nearest(self, pose: Pose | ArrayLike) -> Pose:
+        """Of the poses that symmetry makes equivalent to this one, that whose rotation is nearest to `pose`'s."""
+        agreement = np.einsum("ij,sij->s", self.pose.R.T @ Pose.of(pose).R, self.symmetries[:, :3, :3])
+        return self.pose @ self.symmetries[agreement.argmax()]
+
+    def to_json(self, derivation: bool = False) -> dict[str, Any]:
+        line = _posed(self) | {
+            "covariance": self.covariance.tolist(),
+            "visible": self.visible,
+            "box": list(self.box),
+            "rivals": [_posed(rival) for rival in self.rivals],
+            "edges": [edge._asdict() for edge in self.edges],
+        }
+        line |= {"derivation": [step._asdict() for step in self.derivation]} if derivation else {}
+        return line | ({"reason": self.reason} if self.reason else {})
+
+
+def _posed(found: Detection | Rival) -> dict[str, Any]:
+    return {"model": found.model, "R": found.pose.R.tolist(), "t": found.pose.t.tolist(), "score": found.score}
+
+
+@dataclass(frozen=True)
+class Stats:
+    """The work that a search did."""
+
+    segments: int = 0
+    matches: int = 0
+    """2D matches made, beyond the bare segments."""
+    occurrences: int = 0
+    """Occurrences of their nodes whose invariants they were compared with."""
+    poses: int = 0
+    """Poses solved, however briefly."""
+    verifications: int = 0
+    """Poses refined on the picture."""
+    iterations: int = 0
+
+    def __getitem__(self, name: str) -> int:
+        return asdict(self)[name]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    detections: list[Detection]
+    """Best first."""
+    seconds: float
+    """From the decoded picture to its detections."""
+    unit: str | None
+    stats: Stats
+    cut_short: bool
+    """The budget or the time-out ended the search while something promising was left."""
+
+    # Filled when asked to explain.
+    segments: np.ndarray | None = field(default=None, repr=False)
+    """(n, 4)."""
+    groups: list[list[int]] = field(default_factory=list, repr=False)
+    """GROPER's convex groups of two segments or more, the longest first."""
+    rejected: list[Detection] = field(default_factory=list, repr=False)
+    stalled: list[Stalled] = field(default_factory=list, repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        explained = self.segments is not None
+        detections = [found.to_json(explained) for found in self.detections]
+        line = {"seconds": self.seconds, "unit": self.unit, "detections": detections, "stats": asdict(self.stats)}
+        line["cut_short"] = self.cut_short
+        if explained:
+            line["rejected"] = [found.to_json(derivation=True) for found in self.rejected]
+            line["stalled"] = [match._asdict() for match in self.stalled]
+        return line
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """The answer to: is this part in this place?"""
+
+    verdict: Literal["right", "other", "nothing", "undecided"]
+    reason: str
+    found: Detection | None
+    """The likeliest part there, if any."""
+    edges: tuple[EdgeEvidence, ...] = field(repr=False)
+    """Those of the expected part, in the expected place."""
+
+    def to_json(self) -> dict[str, Any]:
+        found, edges = self.found and self.found.to_json(), [edge._asdict() for edge in self.edges]
+        return {"verdict": self.verdict, "reason": self.reason, "found": found, "edges": edges}

@@ -1,0 +1,1 @@
+"""One picture, from pixels to detections: the loop that drives `lines`, `match` and `verify`."""

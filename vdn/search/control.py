@@ -1,0 +1,189 @@
+"""The control loop. It works in rounds and counts its budget in work, so its result does not depend on the machine."""
+
+import copy
+import math
+import time
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+from vdn.match.matcher import Matcher
+from vdn.match.specialize import MATCH, OCCURRENCE
+from vdn.network.arrays import Frozen
+from vdn.options import Options
+from vdn.search.level import Level
+from vdn.search.narrow import Narrowing
+from vdn.verify.compete import HOPELESS, Hypothesis, Verdict, contest, nearest_pose, settle
+from vdn.verify.hypothesise import hypothesise
+
+# Work for a picture of the usual area: in all, and in each round.
+MATCHES, ROUNDS = 16_000, 12
+PICKED_ROUNDS, RIVAL_ROUNDS = 6, 3  # when only some models or poses are wanted
+EXTENDED, SPECIALIZED, SOLVED, REFINED = 500, 350, 900, 8
+
+# Below these nothing is promising.
+EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, MERIT_FLOOR = 0.01, 0.003, 0.0005, 0.5
+SURE = 3.0  # log odds at which an object is verified, and removes the matches that it explains
+SAME = 2.5  # pixels within which a pose has been refined already
+
+
+class Search:
+    def __init__(self, network: Frozen, narrowing: Narrowing, options: Options, started: float) -> None:
+        self.network, self.narrowing, self.options, self.started = network, narrowing, options, started
+        self.deadline = started + (options.timeout or math.inf)
+        self.matchers: list[Matcher] = []
+        self.hypotheses: list[Hypothesis] = []
+        self.verified: list[Hypothesis] = []
+        self.stats = Counter(
+            dict.fromkeys(("segments", "matches", "occurrences", "poses", "verifications", "iterations"), 0)
+        )
+        self.cut_short = False
+
+    def run(self, levels: list[Level]) -> list[Verdict]:
+        """Search each level, coarsest first, and settle the competition over them all."""
+        areas = [max(level.area, 1.0) for level in levels]
+        for level, area in zip(levels, areas, strict=True):
+            budget = self.options.budget * area / sum(areas) if self.options.budget else MATCHES * area
+            if self._done():
+                break
+            self._search(level, area, int(budget))
+        return settle(self.hypotheses, self.network.shapes, levels[-1].camera)
+
+    def _late(self) -> bool:
+        self.cut_short |= (late := time.perf_counter() > self.deadline)
+        return late
+
+    def _done(self) -> bool:
+        enough = self.options.max_detections
+        return self._late() or (enough is not None and sum(map(self.narrowing.reports, self.verified)) >= enough)
+
+    def _search(self, level: Level, area: float, budget: int) -> None:
+        self.level, self.matcher = level, Matcher(self.network, level.scene, budget)
+        self.matchers.append(self.matcher)
+        self.waiting = np.empty((0, 3), np.int32), np.empty(0)  # candidates, and their chances
+        self.posed = np.empty((0, 3), np.int32), np.empty((0, 3, 4)), np.empty(0)  # candidates, poses and merits
+        self.refined_solids, self.refined_poses = np.empty(0, np.int64), np.empty((0, 3, 4))
+        self.solved_from, self.refined_from = np.zeros((2, len(self.matcher.pool.node)), bool)  # by match
+        for earlier in self.verified:
+            self._remove_explained(*level.examine(self.network, earlier.solid, earlier.pose))
+
+        self.matcher.grow(int(EXTENDED * area), EXTEND_FLOOR)
+        self.picking = self.narrowing.picks
+        self._rounds(PICKED_ROUNDS if self.picking else ROUNDS, area, self._done)
+        if self.picking and not self._late():
+            self._admit_rivals()
+        self.cut_short |= self.matcher.full
+        self.stats.update(
+            segments=len(level.scene.length), matches=self.matcher.matches, occurrences=self.matcher.tested
+        )
+
+    def _admit_rivals(self) -> None:
+        """Search again, without the caller's limits, on just the segments of what they let through.
+
+        Otherwise a look-alike that was left out would pass for the part asked for.
+        """
+        contested = [h for h in self.hypotheses if h.log_odds > HOPELESS / 2]
+        segments = [self.level.examine(self.network, h.solid, h.pose, np.array([1]))[1] for h in contested]
+        self.matcher.confine(np.concatenate([np.empty(0, int), *segments]))
+        self.level.around.covered[:] = False
+        self.picking = False
+        self._rounds(RIVAL_ROUNDS * bool(contested), max(len(contested) / 10, 0.5), self._late)
+
+    def _rounds(self, count: int, area: float, done: Callable[[], bool]) -> None:
+        for _ in range(count):
+            busy = self.matcher.grow(int(EXTENDED * area), EXTEND_FLOOR)
+            busy += self._specialize(int(SPECIALIZED * area))
+            busy += self._solve(int(SOLVED * area))
+            busy += self._refine(int(REFINED * area))
+            self.stats["iterations"] += 1
+            if not busy or done():
+                break
+
+    def _solids(self, candidates: np.ndarray) -> np.ndarray:
+        return self.network.nodes.object[self.network.occurrences.node[candidates[:, OCCURRENCE]]]
+
+    def _specialize(self, count: int) -> int:
+        """Select matches for verification, and queue the objects that they could show."""
+        candidates, chances, selected = self.matcher.candidates(count, VERIFY_FLOOR, CANDIDATE_FLOOR)
+        if self.picking:
+            allowed = self.narrowing.allowed[self._solids(candidates)]
+            candidates, chances = candidates[allowed], chances[allowed]
+        self.waiting = np.concatenate([self.waiting[0], candidates]), np.concatenate([self.waiting[1], chances])
+        return selected
+
+    def _solve(self, count: int) -> int:
+        """Solve and complete the poses of the likeliest candidates."""
+        network, matcher = self.network, self.matcher
+        candidates, chances = self.waiting
+        alive = matcher.alive(candidates[:, MATCH])
+        candidates, chances = candidates[alive], chances[alive]
+        chosen = np.ones(len(chances), bool)
+        if len(chances) > count:
+            chosen = chances > np.partition(chances, -count - 1)[-count - 1]
+        self.waiting, candidates = (candidates[~chosen], chances[~chosen]), candidates[chosen]
+        poses, merits, solved = hypothesise(
+            network.nodes,
+            network.occurrences,
+            network.shapes,
+            matcher.scene,
+            self.level.around,
+            matcher.pool,
+            matcher.figure,
+            candidates,
+        )
+        self.stats["poses"] += solved
+        self.solved_from[candidates[:, MATCH]] = True
+        good = merits > MERIT_FLOOR
+        if self.picking:
+            good[good] = self.narrowing.admits(self._solids(candidates[good]), poses[good], rough=True)
+        self.posed = tuple(
+            np.concatenate([old, new[good]]) for old, new in zip(self.posed, (candidates, poses, merits), strict=True)
+        )
+        return len(candidates)
+
+    def _refine(self, count: int) -> int:
+        """Refine the best poses that are new, and verify those that are sure."""
+        candidates, poses, merits = self.posed
+        solids, done, left = self._solids(candidates).tolist(), [], self.matcher.alive(candidates[:, MATCH])
+        for i in np.argsort(-merits, kind="stable").tolist():
+            if len(done) == count:
+                break
+            if not left[i]:
+                continue
+            left[i] = False
+            if (
+                nearest_pose(
+                    self.network.shapes, solids[i], poses[i], self.refined_solids, self.refined_poses, self.level.camera
+                )
+                < SAME
+            ):
+                continue
+            hypothesis, explained = self.level.examine(self.network, solids[i], poses[i])
+            hypothesis.origin = len(self.matchers) - 1, int(candidates[i, MATCH]), int(candidates[i, OCCURRENCE])
+            self.refined_from[candidates[i, MATCH]] = True
+            self.refined_solids = np.append(self.refined_solids, [solids[i]] * 2)
+            self.refined_poses = np.concatenate([self.refined_poses, [poses[i], hypothesis.pose]])
+            done.append((hypothesis, explained))
+        self.posed = candidates[left], poses[left], merits[left]
+        self.stats["verifications"] += len(done)
+        for hypothesis, explained in sorted(done, key=lambda pair: -pair[0].log_odds):
+            self.hypotheses.append(hypothesis)
+            if self._is_sure(hypothesis):
+                self.verified.append(hypothesis)
+                self._remove_explained(hypothesis, explained)
+        return len(done)
+
+    def _is_sure(self, hypothesis: Hypothesis) -> bool:
+        """Whether a pose is convincing beside the objects verified so far, and no rival of theirs."""
+        if hypothesis.log_odds < -SURE:
+            return False
+        beside = copy.copy(hypothesis)
+        rivalled = any(
+            other.overlaps(beside) and contest(beside, other, self.network.shapes) for other in self.verified
+        )
+        return not rivalled and beside.log_odds > SURE
+
+    def _remove_explained(self, hypothesis: Hypothesis, explained: np.ndarray) -> None:
+        self.matcher.remove(explained)
+        self.level.cover(self.network, hypothesis)

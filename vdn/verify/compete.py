@@ -1,0 +1,129 @@
+"""Competition between refined poses: each edge of the picture supports one object."""
+
+import copy
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from polyhedra.jit import kernel
+from vdn.network.models import Shapes
+from vdn.verify.context import behind, shared_support, yield_to
+from vdn.verify.evidence import MEASURES, measures
+from vdn.verify.pieces import BEYOND, KIND, LENGTH, OPEN, STATE, SUPPORT
+from vdn.verify.score import log_odds
+from vdn.verify.solve import Pinhole, project
+
+RIVAL = 0.42  # share of either's support that makes two poses explanations of the same thing
+HOPELESS = -5.0  # log odds below which a pose wins nothing
+ACCEPTED = 0.0  # a winner above this hides and claims edges
+
+
+@dataclass(eq=False)
+class Hypothesis:
+    """A refined pose and its evidence. Positions are in the pixels of the full picture."""
+
+    solid: int
+    diameter: float
+    pose: np.ndarray
+    information: np.ndarray  # (6, 6) Cholesky factor, as `improve` leaves it
+    pieces: np.ndarray
+    box: tuple[float, float, float, float]  # left, top, right, bottom
+    pixel: float  # the size of a pixel in the level of the pyramid where it was judged
+    library_size: int
+    origin: tuple[int, int, int] | None = None  # the level, match and occurrence that proposed it
+    contradicts: float = 0.0  # the support of accepted objects that it would hide, over its own length
+    measured: np.ndarray = field(init=False)
+    log_odds: float = field(init=False)
+
+    def judge(self) -> None:
+        self.measured = np.empty(len(MEASURES) + 2)
+        measures(self.pieces, self.pixel, self.measured)
+        self.measured[-2:] = math.sqrt(min(self.contradicts, 1)), math.log(self.library_size)
+        self.log_odds = float(log_odds(self.measured))
+
+    def overlaps(self, other: "Hypothesis") -> bool:
+        a, b = self.box, other.box
+        return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+
+
+@dataclass
+class Verdict:
+    """The poses that compete for one set of edges, best first, with probabilities that sum to at most one."""
+
+    contenders: list[Hypothesis]
+    probabilities: np.ndarray
+
+
+def settle(hypotheses: list[Hypothesis], shapes: Shapes, camera: Pinhole, floor: float = HOPELESS) -> list[Verdict]:
+    """Take the best pose with its rivals, judge the rest again with it in the scene, and repeat."""
+    left, verdicts = [copy.copy(h) for h in hypotheses if h.log_odds > 3 * floor], []
+    while left and (best := max(left, key=lambda h: h.log_odds)).log_odds > floor:
+        contenders, rest = [best], []
+        for other in left:
+            if other is best:
+                continue
+            if not other.overlaps(best):
+                rest.append(other)
+            elif contest(other, best, shapes):
+                contenders.append(other)
+            else:
+                rest.append(other)
+        left, distinct = rest, [best]
+        for rival in sorted(contenders[1:], key=lambda h: -h.log_odds):
+            if not any(same_pose(rival, kept, shapes, camera) for kept in distinct):
+                distinct.append(rival)
+        odds = np.exp(np.array([h.log_odds for h in distinct]) - best.log_odds)
+        verdicts.append(Verdict(distinct, odds / (odds.sum() + math.exp(-best.log_odds))))
+    return verdicts
+
+
+def contest(loser: Hypothesis, winner: Hypothesis, shapes: Shapes) -> bool:
+    """Whether two poses are rivals. If not, and the winner is accepted, the loser is judged again beside it."""
+    apart = 1.6 * max(loser.pixel, winner.pixel)
+    claimed, share = shared_support(loser.pieces, winner.pieces, apart)
+    if share > RIVAL or (share > RIVAL / 3 and shared_support(winner.pieces, loser.pieces, apart)[1] > RIVAL):
+        return True
+    if winner.log_odds > ACCEPTED:
+        ratio, seen = loser.diameter / winner.diameter, winner.pieces
+        lost = behind(shapes, seen, winner.pose, 1 / ratio, loser.solid, loser.pose)
+        lost &= (seen[:, KIND] < BEYOND) & (seen[:, STATE] == OPEN) & (seen[:, SUPPORT] > 0.5)
+        loser.contradicts += seen[lost, LENGTH].sum() / (loser.pieces[:, LENGTH].sum() + 1)
+        loser.pieces = loser.pieces.copy()
+        yield_to(loser.pieces, claimed, behind(shapes, loser.pieces, loser.pose, ratio, winner.solid, winner.pose))
+        loser.judge()
+    return False
+
+
+def same_pose(a: Hypothesis, b: Hypothesis, shapes: Shapes, camera: Pinhole) -> bool:
+    """Whether two hypotheses are one answer: one model, whose poses agree to a few pixels."""
+    if a.solid != b.solid:
+        return False
+    tolerance = max(3.5 * max(a.pixel, b.pixel), 0.035 * camera[0] / a.pose[2, 3])
+    return nearest_pose(shapes, a.solid, a.pose, np.array([b.solid]), b.pose[None], camera) < tolerance
+
+
+@kernel
+def nearest_pose(
+    shapes: Shapes, solid: int, pose: np.ndarray, solids: np.ndarray, poses: np.ndarray, camera: Pinhole
+) -> float:
+    """The least, over those of `poses` that are of this solid and over its symmetries, of how far a corner moves, in pixels."""
+    nearest = np.inf
+    for i in range(len(solids)):
+        if solids[i] != solid or abs(poses[i, 2, 3] - pose[2, 3]) > 0.2 * pose[2, 3]:
+            continue
+        for s in range(shapes.symmetry_start[solid], shapes.symmetry_start[solid + 1]):
+            turn, farthest = shapes.symmetries[s], 0.0
+            for k in range(2 * shapes.line_start[solid], 2 * shapes.line_start[solid + 1]):
+                x, y, z = shapes.lines[k >> 1, k & 1, 0], shapes.lines[k >> 1, k & 1, 1], shapes.lines[k >> 1, k & 1, 2]
+                turned = (
+                    turn[0, 0] * x + turn[0, 1] * y + turn[0, 2] * z,
+                    turn[1, 0] * x + turn[1, 1] * y + turn[1, 2] * z,
+                    turn[2, 0] * x + turn[2, 1] * y + turn[2, 2] * z,
+                )
+                (u, v), (other_u, other_v) = project(pose, camera, (x, y, z)), project(poses[i], camera, turned)
+                farthest = max(farthest, (u - other_u) ** 2 + (v - other_v) ** 2)
+                if farthest > min(nearest, (0.2 * camera[0] / pose[2, 3]) ** 2):  # far is far enough
+                    break
+            nearest = min(nearest, farthest)
+    return math.sqrt(nearest)

@@ -1,0 +1,161 @@
+"""An object's visible edges cut into short pieces, and what the picture shows across each."""
+
+import math
+
+import numpy as np
+
+from polyhedra.jit import inner, kernel
+from polyhedra.visibility import faces_eye, hidden
+from vdn.network.models import Shapes
+from vdn.verify.solve import Pinhole, between, project, to_model
+
+# Columns of a table of pieces. Where it is:
+X, Y, Z, U, V, NX, NY, LENGTH, EDGE, KIND, STATE = range(11)
+# and the best step of colour across it: pixels along the normal, grey levels a pixel, the strength beside it, its own width.
+OFFSET, STRENGTH, BESIDE, SHARPNESS, SUPPORT = range(11, 16)
+COLUMNS = 16
+
+OUTLINE, CREASE, BEYOND, STRAY = range(4)  # kinds: the last two lie past a corner, and on segments inside the outline
+OPEN, DOUBLED, OUTSIDE, BEHIND, CLAIMED = range(5)  # states: only an open piece is evidence, for or against
+PIECE = 8.0  # pixels, on an object of ordinary size
+WIDEST = 7  # pixels of profile on either side
+
+
+@kernel
+def lay(shapes: Shapes, solid: int, pose: np.ndarray, camera: Pinhole, probes: bool) -> np.ndarray:
+    """The pieces that show in this pose, by edge. `probes` adds one just past each end of each long edge."""
+    eye = np.empty(3)
+    eye[0], eye[1], eye[2] = to_model(pose, (0.0, 0.0, 0.0))
+    step = max(PIECE, camera[0] / pose[2, 3] / 22)
+    first, last = shapes.edge_start[solid], shapes.edge_start[solid + 1]
+    pieces = np.empty((min(8 * (last - first) + 400, 4000), COLUMNS))
+    points = np.empty((len(pieces), 3))
+    count = 0
+    for e in range(first, last):
+        if not faces_eye(shapes.normals[e], shapes.convex[e], shapes.smooth[e], shapes.edges[e, 0], eye):
+            continue
+        x0, y0 = project(pose, camera, between(shapes.edges, e, 0.0))
+        x1, y1 = project(pose, camera, between(shapes.edges, e, 1.0))
+        length = math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
+        if not 1 < length < 100 * step:
+            continue
+        trim = 1.5 / length if length > 9 else 0.0  # a corner blurs the ends
+        parts = int(length * (1 - 2 * trim) / step + 0.7) if length > step else 1
+        outline = faces_eye(shapes.normals[e], shapes.convex[e], True, shapes.edges[e, 0], eye)
+        extra = int(probes and length > 15)
+        for k in range(-extra, min(parts + extra, len(pieces) - count - 1)):
+            beyond = k < 0 or k == parts
+            t = trim + (1 - 2 * trim) * (k + 0.5) / parts
+            t = t if not beyond else -7 / length if k < 0 else 1 + 7 / length
+            pieces[count, X], pieces[count, Y], pieces[count, Z] = between(shapes.edges, e, t)
+            points[count, 0], points[count, 1], points[count, 2] = between(shapes.edges, e, min(max(t, 0.02), 0.98))
+            pieces[count, NX], pieces[count, NY] = (y0 - y1) / length, (x1 - x0) / length
+            pieces[count, LENGTH] = 7.0 if beyond else length * (1 - 2 * trim) / parts
+            pieces[count, EDGE], pieces[count, KIND] = e - first, BEYOND if beyond else OUTLINE if outline else CREASE
+            count += 1
+    behind = hides(shapes, solid, points[:count], eye)
+    kept = 0
+    for i in range(count):
+        if not behind[i]:
+            for column in range(STATE):
+                pieces[kept, column] = pieces[i, column]
+            kept += 1
+    return pieces[:kept]
+
+
+@kernel
+def hides(shapes: Shapes, solid: int, points: np.ndarray, eye: np.ndarray) -> np.ndarray:
+    """Whether an object hides each of these points of its own frame."""
+    vertices = shapes.vertices[shapes.vertex_start[solid] : shapes.vertex_start[solid + 1]]
+    triangles = shapes.triangles[shapes.triangle_start[solid] : shapes.triangle_start[solid + 1]]
+    return hidden(points, eye, vertices, triangles, shapes.slack[solid])
+
+
+@inner
+def look(
+    image: np.ndarray,
+    pose: np.ndarray,
+    camera: Pinhole,
+    reach: int,
+    spread: float,
+    pieces: np.ndarray,
+    profile: np.ndarray,
+) -> None:
+    """Project each piece, and find its best step within `reach` pixels: strong, and near on the scale of `spread`.
+
+    Colour is averaged along the piece before it is differenced, so a faint edge adds up while noise, and texture
+    that crosses the piece, cancel.
+    """
+    height, width, channels = image.shape
+    flat, span = image.reshape(-1), 2 * reach + 5
+    for p in range(len(pieces)):
+        u, v = project(pose, camera, (pieces[p, X], pieces[p, Y], pieces[p, Z]))
+        nx, ny, half = pieces[p, NX], pieces[p, NY], pieces[p, LENGTH] / 2
+        pieces[p, U], pieces[p, V], pieces[p, STATE] = u, v, OPEN
+        pieces[p, OFFSET] = pieces[p, STRENGTH] = pieces[p, BESIDE] = pieces[p, SHARPNESS] = pieces[p, SUPPORT] = 0.0
+        dx, dy = abs(nx) * (reach + 2) + abs(ny) * half, abs(ny) * (reach + 2) + abs(nx) * half
+        if not (dx <= u < width - 1.01 - dx and dy <= v < height - 1.01 - dy):
+            pieces[p, STATE] = OUTSIDE
+            continue
+        samples = min(int(half * 0.75) + 1, 6)
+        for k in range(span):
+            r = g = b = np.float32(0)
+            for i in range(samples):
+                along = ((2 * i + 1) / samples - 1) * half
+                x, y = u + (k - reach - 2) * nx + along * ny, v + (k - reach - 2) * ny - along * nx
+                at, fx, fy = (int(y) * width + int(x)) * channels, np.float32(x - int(x)), np.float32(y - int(y))
+                r += _bilinear(flat, at, channels, width * channels, fx, fy)
+                if channels == 3:
+                    g += _bilinear(flat, at + 1, channels, width * channels, fx, fy)
+                    b += _bilinear(flat, at + 2, channels, width * channels, fx, fy)
+            profile[k, 0], profile[k, 1], profile[k, 2] = r, g, b
+        _best_step(profile, span, 0.5 / samples / math.sqrt(channels), spread, pieces[p])
+
+
+@inner
+def _bilinear(flat: np.ndarray, at: int, right: int, down: int, fx: np.float32, fy: np.float32) -> np.float32:
+    a, b = np.float32(flat[np.uint64(at)]), np.float32(flat[np.uint64(at + right)])
+    c, d = np.float32(flat[np.uint64(at + down)]), np.float32(flat[np.uint64(at + down + right)])
+    top = a + fx * (b - a)
+    return top + fy * (c + fx * (d - c) - top)
+
+
+@inner
+def _best_step(profile: np.ndarray, span: int, scale: float, spread: float, piece: np.ndarray) -> None:
+    slope, light = profile[:, 3], profile[:, 4]
+    for k in range(1, span - 1):
+        coded, linear = 0.0, 0.0
+        for c in range(3):
+            coded += (profile[k + 1, c] - profile[k - 1, c]) ** 2
+            linear += (profile[k + 1, c] ** 2 - profile[k - 1, c] ** 2) ** 2
+        slope[k], light[k] = math.sqrt(coded) * scale, math.sqrt(linear)
+    middle, best, at = span // 2, 0.0, 0
+    for k in range(2, span - 2):
+        if slope[k] > slope[k - 1] and slope[k] >= slope[k + 1]:
+            merit = slope[k] / (slope[k] + 3) / (1 + ((k - middle) / spread) ** 2)
+            if merit > best:
+                best, at = merit, k
+    if at == 0:
+        return
+    beside, count = 0.0, 1e-9
+    for k in range(1, span - 1):
+        if abs(k - at) > 2:
+            beside, count = beside + slope[k], count + 1
+    piece[STRENGTH], piece[BESIDE] = slope[at], beside / count
+    piece[SHARPNESS] = 1 - min(slope[max(at - 2, 1)], slope[min(at + 2, span - 2)]) / slope[at]
+    # A lens blurs light, which is about the square of a pixel's value. In the values, a step lies nearer its dark side.
+    k = at + 1 if light[at + 1] > light[at] else at - 1 if light[at - 1] > light[at] else at
+    curve = light
+    if not (2 <= k < span - 2 and light[k] > light[k - 1] and light[k] >= light[k + 1]):
+        k, curve = at, slope
+    piece[OFFSET] = k - middle + 0.5 * (curve[k + 1] - curve[k - 1]) / (2 * curve[k] - curve[k - 1] - curve[k + 1])
+
+
+@inner
+def coincide(pieces: np.ndarray, p: int, others: np.ndarray, o: int, apart: float) -> bool:
+    """Whether piece `p` lies on piece `o`, to within `apart` pixels."""
+    dx, dy = pieces[p, U] - others[o, U], pieces[p, V] - others[o, V]
+    nx, ny = others[o, NX], others[o, NY]
+    if abs(dx * nx + dy * ny) > apart or abs(dx * ny - dy * nx) > others[o, LENGTH] / 2 + 0.5:
+        return False
+    return abs(pieces[p, NX] * ny - pieces[p, NY] * nx) < 0.3

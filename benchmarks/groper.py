@@ -16,8 +16,7 @@ import numpy as np
 
 import polyhedra
 from benchmarks import cutouts, dataset
-from vdn.group import Groups, Parameters, convex_groups, ranked_pairs
-from vdn.group.edges import clear_edges
+from vdn.group import Groups, Parameters, group_picture, ranked_pairs
 from vdn.outlines import Outlines, Settings
 from vdn.picture import read_picture
 
@@ -137,8 +136,7 @@ def correct_pairs(scenes: Iterable[tuple[Path, list[np.ndarray]]], sided: bool) 
     """Means a picture: correct pairs among the first, those expected of a random order, correct pairs, pairs."""
     rows = []
     for path, objects in scenes:
-        picture = read_picture(path)
-        groups = convex_groups(clear_edges(picture)[0], Parameters.for_picture(picture.shape))
+        groups = group_picture(read_picture(path))
         owned = owners(groups, objects, sided)
         first = owned[ranked_pairs(groups)[0][:FIRST]].all(axis=1).any(axis=1).sum()
         correct, pairs = np.triu(owned @ owned.T, 1).sum(), len(groups) * (len(groups) - 1) / 2

@@ -62,25 +62,23 @@ def report_all(args: argparse.Namespace, report: Callable[[np.ndarray], Report],
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn.group import Parameters, convex_groups, ranked_pairs
-    from vdn.group.edges import clear_edges
+    from vdn.group import group_picture, ranked_pairs
 
     def report(picture: np.ndarray) -> Report:
         began = time.perf_counter()
-        segments = clear_edges(picture)[0]
-        groups = convex_groups(segments, Parameters.for_picture(picture.shape))
+        groups = group_picture(picture)
         pairs, values = (ranked[: args.pairs] for ranked in ranked_pairs(groups))
         ranking = list(zip(pairs.tolist(), values.tolist(), strict=True))
         fields = {
             "seconds": time.perf_counter() - began,
-            "segments": segments.round(2).tolist(),
+            "segments": groups.segments.round(2).tolist(),
             "groups": [
                 {"segments": groups.members(g).tolist(), "curve": groups.curve(g).round(2).tolist()}
                 for g in range(len(groups))
             ],
             "pairs": [{"groups": pair, "likelihood": value} for pair, value in ranking],
         }
-        lines = [f"{len(groups)} convex groups of {len(segments)} segments"]
+        lines = [f"{len(groups)} convex groups of {len(groups.segments)} segments"]
         lines += [f"  {value:.4f}  {_describe(groups, a)} and {_describe(groups, b)}" for (a, b), value in ranking]
         return fields, "\n".join(lines), lambda: _draw(picture, groups, pairs[:_PAIRS_DRAWN])
 

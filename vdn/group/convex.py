@@ -32,6 +32,11 @@ class Groups:
     def __len__(self) -> int:
         return len(self.turns)
 
+    @property
+    def segments(self) -> np.ndarray:
+        """The (n, 4) segments that were grouped."""
+        return self.points.view(np.float64).reshape(-1, 4)
+
     def sides_of(self, group: int) -> np.ndarray:
         """A group's sides, in order."""
         return self.sides[self.starts[group] : self.starts[group + 1]]

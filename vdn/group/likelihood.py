@@ -96,7 +96,7 @@ def _weigh(
                     int_1, int_2 = intersection_distances(a, b)
                     if int_1 == math.inf:
                         term = 0.0
-                    elif d > near:  # P(int | adjacent) / P(int | O1 != O2) = (n + 1) (1 - int / MaxP)^n, for each
+                    elif d >= near:  # P(int | adjacent) / P(int | O1 != O2) = (n + 1) (1 - int / MaxP)^n, for each
                         closeness = max(1 - int_1 / max_part, 0.0) * max(1 - int_2 / max_part, 0.0)
                         term *= (power + 1) ** 2 * (closeness if power == 1 else closeness**power)
                 best = max(best, odds * (term + apart))

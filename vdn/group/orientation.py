@@ -15,7 +15,7 @@ Projection = tuple[complex, complex, complex, complex, complex]
 
 _FAR = 1e7  # pixels: where a ray ends
 _SPREAD = 0.03  # radians by which a side's direction may be wrong
-_LEAST_CHANCE = 0.02  # two groups that do fit had some chance to, whatever the paper's estimate gives
+_LEAST_CHANCE = 0.1  # the paper's estimate is 0 for groups that only just fit, and would outweigh any distance
 
 
 @inner

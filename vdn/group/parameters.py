@@ -25,12 +25,12 @@ class Parameters:
 
     # The paper gives no value for these three.
     max_gap: float = 20.0  # the widest gap inside a convex group
-    near: float = 10.0  # between groups as close as this, the distance to the intersection says nothing
+    near: float = 0.0  # between groups closer than this, the distance to the intersection is not used
     error: float = 1.5  # how far a segment's end may stray from its edge
 
     def __post_init__(self) -> None:
-        if not all(0 < getattr(self, name) < math.inf for name in _LENGTHS):
-            raise ValueError(f"{', '.join(_LENGTHS)} must be positive lengths")
+        if not all(0 <= getattr(self, name) < math.inf for name in _LENGTHS) or not self.max_diameter * self.max_part:
+            raise ValueError(f"{', '.join(_LENGTHS)} must be lengths, and the first two above zero")
         if not 0 <= self.k <= 1 or min(self.sections) < 0 or not math.isclose(sum(self.sections), 1):
             raise ValueError("k and sections must be probabilities, and sections must sum to 1")
         if self.occlusions not in ("quadratic", "circles"):

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from vdn.group.edges import sample
+from vdn.outlines.edges import sample
 from vdn.outlines.align import DIRECTION, LENGTH, START
 from vdn.outlines.settings import Settings
 
-_OVER_CHANCE = 0.5  # of the perimeter asked for: how much more must be seen than on the same path beside the outline
+_OVER_CHANCE = 0.5  # of the perimeter asked for: what segments must cover beyond what a path beside it sees
 _MOST_BARE = 0.06  # of the perimeter
 _ALIKE = 0.3  # of the contrast between a part and its ground
 _CONTRAST = 10.0  # grey levels: with less, colour cannot tell a part from its ground
@@ -21,8 +21,11 @@ class Evidence:
         self.near_edge = cv2.distanceTransform(~pixels, cv2.DIST_L2, cv2.DIST_MASK_5) <= settings.distance_error
         self.commonest = np.median(picture[::8, ::8], axis=(0, 1))
 
-    def share_seen(self, edges: np.ndarray, r: complex, t: complex) -> float:
-        """The share of the perimeter that has an edge within the distance error; 0 where the picture denies the part."""
+    def share_seen(self, edges: np.ndarray, r: complex, t: complex, by_segments: float) -> float:
+        """The share of the perimeter with an edge within the distance error, or 0 where the picture denies the part.
+
+        The placement (r, t) has segments on the share `by_segments` of it.
+        """
         walked = np.cumsum(np.append(0, edges[:, LENGTH].real))
         steps = np.arange(0.5, walked[-1])
         e = np.searchsorted(walked, steps) - 1
@@ -32,7 +35,7 @@ class Evidence:
 
         # In texture, any path has edges near it. A part may be printed and its ground may be rough, but not both.
         chance = min(sample(self.near_edge, points + side * inward).mean() for side in (-3, 3))
-        if seen.mean() - chance < _OVER_CHANCE * self.settings.perimeter:
+        if by_segments - chance < _OVER_CHANCE * self.settings.perimeter:
             return 0.0
         return float(seen.mean()) if self._share_bare(points, inward, seen) <= _MOST_BARE else 0.0
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from vdn.errors import ModelError
 from vdn.files import PathLike, naming
 from vdn.group import Parameters
-from vdn.group.edges import clear_edges
+from vdn.outlines.edges import clear_edges
 from vdn.outlines.evidence import Evidence
 from vdn.outlines.index import build_index
 from vdn.outlines.models import polygon, read_outlines

@@ -67,7 +67,7 @@ class Search:
             share, r, t = verify(edges, self.points, self.left, r, t, *self._errors, explained)
             merit = share**2 * edges[:, LENGTH].real.sum()  # the length explained, times its share
             if share >= _BY_SEGMENTS * self.settings.perimeter and merit > most:
-                placed = Placed(outline, self.evidence.share_seen(edges, r, t), r, t)
+                placed = Placed(outline, self.evidence.share_seen(edges, r, t, share), r, t)
                 if placed.share >= self.settings.perimeter:
                     best, most = (placed, explained), merit
         if best is None:

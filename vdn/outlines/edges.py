@@ -1,4 +1,4 @@
-"""The edges that are worth grouping when there is no 3D model to tell a faint edge from grain."""
+"""The edges of flat parts: those that stand out from the grain of the picture."""
 
 import cv2
 import numpy as np

@@ -18,6 +18,7 @@ from vdn import draw
 from vdn.camera import Camera
 from vdn.errors import PictureError, VdnError
 from vdn.files import naming
+from vdn.options import Options
 from vdn.picture import Encoded, Exif, Source, as_array, read_picture
 
 if TYPE_CHECKING:
@@ -56,8 +57,6 @@ def match_many(
     Without an `executor`, `threads` pictures (by default one for each core) are matched at once. Files are read here,
     so an executor's workers need not see this disk.
     """
-    from vdn.options import Options
-
     if isinstance(images, str | os.PathLike):
         raise VdnError("match_many takes several pictures; list a folder's with find_pictures([folder])")
     Options(**options)  # a wrong option is one error, not one a picture

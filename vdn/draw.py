@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Colour = tuple[int, int, int]
 
 COLOURS = ((0, 230, 118), (255, 214, 0), (0, 200, 255), (255, 110, 199), (255, 145, 40), (190, 160, 255), (198, 255, 0))
-REJECTED_SHOWN = 8
+REJECTED_SHOWN, STALLED_SHOWN = 5, 2  # a colour each
 
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
 _PIECES = 100  # to a diameter: short enough to bend with the lens and to stop at an occluder
@@ -39,20 +39,24 @@ def overlay(picture: np.ndarray, camera: Camera, solids: Mapping[str, Polyhedron
 
 def explanation(picture: np.ndarray, camera: Camera, solids: Mapping[str, Polyhedron], result: Result) -> np.ndarray:
     """Four panels for a result matched with `explain=True`: segments, groups, the best rejected matches, detections."""
-    segments = np.reshape(result.segments, (-1, 2, 2))
+    segments = np.asarray(result.segments).reshape(-1, 2, 2)
     lines, groups, rejected = (canvas_of(picture) // 2 for _ in range(3))
     draw_lines(lines, segments, _WHITE)
     for i, group in reversed(list(enumerate(result.groups))):
         draw_lines(groups, segments[list(group)], COLOURS[i % len(COLOURS)])
     best = result.rejected[:REJECTED_SHOWN]
-    _annotate(rejected, [_drawing(found, [], camera, solids) for found in best], [f"{i + 1}" for i in range(len(best))])
-    reasons = [f"{i + 1} {found.model} {found.score:.2f}: {found.reason}" for i, found in enumerate(best)]
+    drawings = [_drawing(found, [], camera, solids) for found in best]
+    reasons = [f"{found.model} {found.score:.2f}: {found.reason}" for found in best]
+    for match in result.stalled[:STALLED_SHOWN]:  # these never reached a pose, so only their segments can be drawn
+        drawings.append(np.reshape([line for line in match.segments if line is not None], (-1, 2, 2)))
+        reasons.append(f"{match.name}, in 2D: {match.reason}")
+    _annotate(rejected, drawings, [str(i + 1) for i in range(len(drawings))])
 
     panels = lines, groups, rejected, overlay(picture, camera, solids, result)
     titles = (
         f"{len(segments)} segments",
         f"{len(result.groups)} convex groups",
-        f"the best {len(best)} rejected matches",
+        f"the best {len(drawings)} rejected matches",
         f"{len(result.detections)} found" + (", the search cut short" if result.cut_short else ""),
     )
     for panel, title in zip(panels, titles, strict=True):
@@ -61,7 +65,7 @@ def explanation(picture: np.ndarray, camera: Camera, solids: Mapping[str, Polyhe
     row = _label_size(lines, "")[1]
     legend = np.zeros((row * len(reasons), 2 * lines.shape[1], 3), np.uint8)
     for i, reason in enumerate(reasons):
-        draw_label(legend, reason, (0, i * row), COLOURS[i % len(COLOURS)], like=lines)
+        draw_label(legend, f"{i + 1}  {reason}", (0, i * row), COLOURS[i % len(COLOURS)], like=lines)
     return np.vstack([np.hstack(panels[:2]), np.hstack(panels[2:]), legend])
 
 

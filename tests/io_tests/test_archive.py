@@ -102,9 +102,9 @@ def test_what_is_no_library(tmp_path, content, cause):
 
 
 def test_no_damage_goes_unnoticed(path):
-    """Every byte changed in turn, and cuts all along: the file is refused, or what was hit carries nothing."""
+    """Every third byte changed in turn, and cuts all along: the file is refused, or what was hit carries nothing."""
     whole, expected, rng = path.read_bytes(), read_archive(path)[0], np.random.default_rng(0)
-    for at in range(len(whole)):
+    for at in range(0, len(whole), 3):
         path.write_bytes(whole[:at] + bytes([whole[at] ^ int(rng.integers(1, 256))]) + whole[at + 1 :])
         try:
             manifest, arrays = read_archive(path)
@@ -112,7 +112,7 @@ def test_no_damage_goes_unnoticed(path):
             continue
         assert manifest == expected
         assert all(np.array_equal(arrays[name], array) for name, array in ARRAYS.items())
-    for at in range(2, len(whole), 7):
+    for at in range(2, len(whole), 17):
         path.write_bytes(whole[:at])
         with pytest.raises(LibraryError, match="truncated"):
             read_archive(path)

@@ -58,11 +58,15 @@ def add_search(parser: argparse.ArgumentParser) -> None:
     add("--grouping", choices=("groper", "proximity", "none"), help="how partners are ranked (default: groper)")
     add("--budget", type=positive(int), metavar="MATCHES", help="stop a picture's search after so many 2D matches")
     add("--timeout", type=positive(float), metavar="SECONDS", help="stop it after so long; results then vary with load")
-    add("--max-detections", type=positive(int), metavar="N", help="report at most so many in a picture")
-    add("--model", action="append", dest="models", metavar="NAME", help="look only for this model; may be repeated")
+    add("--max-detections", type=positive(int), metavar="N", help="stop once so many are sure, and report the best")
+    add("--model", action="append", dest="models", metavar="NAME", help="report only this model; may be repeated")
     add("--mask", metavar="PICTURE", help="look only where this picture is not black")
     add("--region", type=int, nargs=4, metavar=("X", "Y", "W", "H"), help="look only in this rectangle of pixels")
     add("--distance", type=float, nargs=2, metavar=("NEAR", "FAR"), help="from the camera, in the library's unit")
+    xyz: dict[str, Any] = {"type": float, "nargs": 3, "metavar": ("X", "Y", "Z")}
+    add("--up", **xyz, help="look only for parts that stand upright: which way is up, in the camera's frame")
+    add("--axis", **xyz, help="with --up: the up axis of the models (default: 0 0 1)")
+    add("--max-tilt", type=float, metavar="DEGREES", help="with --up: how far a part may lean (default: 15)")
     add("--threads", type=positive(int), metavar="N", help="how many cores to use (default: all)")
     add_scheduler(parser)
 
@@ -77,7 +81,9 @@ def search_of(args: argparse.Namespace) -> dict[str, Any]:
     from vdn.picture import read_picture
 
     given = {field.name: getattr(args, field.name, None) for field in dataclasses.fields(Options)}
-    options = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items() if v is not None}
+    options = {name: value for name, value in given.items() if value is not None}
+    if args.up is None and {"axis", "max_tilt"} & options.keys():
+        raise VdnError("--axis and --max-tilt need --up")
     if args.mask is not None:
         options["mask"] = read_picture(args.mask).any(axis=2)
     if args.threads:

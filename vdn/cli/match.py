@@ -105,7 +105,7 @@ def match_all(
 
 
 def json_line(picture: Any, result: Result) -> str:
-    return json.dumps({"image": str(picture), **result.to_json()})
+    return json.dumps({"image": str(picture), **result.to_json()}, default=lambda scalar: scalar.item())  # numpy's
 
 
 def table(picture: Any, result: Result) -> str:

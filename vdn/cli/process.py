@@ -7,6 +7,7 @@ import os
 import signal
 import socket
 import sys
+import textwrap
 import threading
 import time
 import warnings
@@ -23,7 +24,7 @@ def say(message: object) -> None:
     """A line on standard error, which is where all but results go."""
     bar = sys.modules.get("tqdm")
     with bar.tqdm.external_write_mode(sys.stderr) if bar else contextlib.nullcontext():
-        print(f"vdn: {message}", file=sys.stderr, flush=True)
+        print(textwrap.indent(str(message), "vdn: "), file=sys.stderr, flush=True)
 
 
 def take_over() -> None:

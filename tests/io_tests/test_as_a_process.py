@@ -1,0 +1,72 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from subprocess import PIPE
+
+import pytest
+
+import vdn
+from vdn import demo
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="signals and limits are POSIX's")
+
+
+def start(*arguments, **options):
+    return subprocess.Popen([sys.executable, *map(str, arguments)], stdout=PIPE, stderr=PIPE, text=True, **options)
+
+
+def imported(*arguments):
+    log = start("-X", "importtime", "-m", "vdn", *arguments).communicate()[1]
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_help_imports_nothing_heavy():
+    modules = imported("--help")
+    assert "vdn.cli" in modules
+    assert not modules & {"numpy", "numba", "cv2"}
+
+
+def test_matching_imports_nothing_that_only_compiling_needs(demo_file):
+    modules = imported("match", demo_file, demo.PICTURE, "--camera", demo.CAMERA)
+    assert "vdn.search.find" in modules
+    assert not modules & {"trimesh", "networkx", "ladybug", "distributed"}
+
+
+@pytest.mark.parametrize(
+    ("stop", "status"),
+    [(lambda p: p.send_signal(signal.SIGINT), 130), (lambda p: p.stdout.close(), 141)],
+    ids=["ctrl-c", "closed-pipe"],
+)
+def test_a_batch_stops_quietly(demo_file, stop, status):
+    with start("-m", "vdn", "match", demo_file, *[demo.PICTURE] * 2000, "--camera", demo.CAMERA) as process:
+        assert "found" in process.stdout.readline()
+        stop(process)
+        assert (process.wait(20), process.stderr.read()) == (status, "")
+
+
+def test_the_first_run_says_that_it_is_compiling(demo_file, tmp_path):
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    with start("-m", "vdn", "match", demo_file, demo.PICTURE, "--fov", 44, env=cold) as process:
+        assert "compiling kernels" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 130
+
+
+def test_a_full_disk_leaves_the_old_library_whole(demo_file, tmp_path):
+    import resource
+
+    path = shutil.copyfile(demo_file, tmp_path / "parts.vdn")
+    process = start(
+        "-m", "vdn", "remove", path, "tee", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+    )
+    assert "parts.vdn: cannot be written" in process.communicate()[1]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [demo_file.read_bytes()]
+
+
+def test_two_edits_at_once_both_count(demo_file, tmp_path):
+    path = shutil.copyfile(demo_file, tmp_path / "parts.vdn")
+    for process in [start("-m", "vdn", "remove", path, name) for name in ("tee", "wedge")]:
+        process.communicate()
+    assert set(vdn.load(path).solids) == {"channel", "hex_nut"}

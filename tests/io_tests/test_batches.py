@@ -1,0 +1,91 @@
+import itertools
+import os
+import pickle
+import signal
+from concurrent.futures import Executor, Future
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+
+import vdn
+from vdn import batch, demo
+from vdn.cli import main
+from vdn.cluster import connect
+
+CAMERA = vdn.Camera.load(demo.CAMERA)
+PICTURE = vdn.read_picture(demo.PICTURE)
+IMAGES = [demo.PICTURE, "absent.png", np.zeros((480, 640)), PICTURE[::-1, ::-1], np.zeros((9, 9))]
+
+
+def summary(outcomes):
+    return [
+        str(o) if isinstance(o, vdn.VdnError) else [(d.model, d.score, d.pose) for d in o.detections] for o in outcomes
+    ]
+
+
+@pytest.fixture(scope="module")
+def expected(demo_library):
+    outcomes = [batch.run_job(demo_library, batch.Job(image, CAMERA)) for image in IMAGES]
+    assert [isinstance(outcome, vdn.VdnError) for outcome in outcomes] == [False, True, False, False, True]
+    return summary(getattr(outcome, "result", outcome) for outcome in outcomes)
+
+
+class Far(Executor):
+    """One worker that gets nothing but pickles."""
+
+    sent = 0
+
+    def submit(self, function):
+        message, future = pickle.dumps(function), Future()
+        self.sent += b"vdn.library" in message
+        future.set_result(pickle.loads(pickle.dumps(pickle.loads(message)())))
+        return future
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_threads_change_nothing(demo_library, expected, threads):
+    assert summary(vdn.match_many(demo_library, IMAGES, CAMERA, threads=threads)) == expected
+
+
+def test_any_executor_is_sent_the_library_once(demo_library, expected):
+    executor = Far()
+    assert summary(vdn.match_many(demo_library, IMAGES, CAMERA, executor)) == expected
+    assert executor.sent == 1
+
+
+def test_an_endless_stream_in_one_reused_array(demo_library):
+    frame, taken = np.empty_like(PICTURE), itertools.count()
+
+    def video():
+        for i in taken:
+            frame[:] = 0 if i % 2 else PICTURE
+            yield frame
+
+    results = itertools.islice(vdn.match_many(demo_library, video(), CAMERA, threads=2), 4)
+    assert [bool(result.detections) for result in results] == [True, False, True, False]
+    assert next(taken) <= 12
+
+
+@pytest.fixture(scope="module")
+def cluster(demo_library):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **options) as cluster:
+        yield cluster
+
+
+def test_compiling_on_a_cluster_gives_the_same_file(cluster, demo_file, tmp_path):
+    line = ["compile", str(demo.MODELS), "--unit", "mm", "-o", str(tmp_path / "far.vdn")]
+    assert main([*line, "--scheduler", cluster.scheduler_address]) == 0
+    assert (tmp_path / "far.vdn").read_bytes() == demo_file.read_bytes()
+
+
+def test_a_worker_killed_midway_loses_nothing(cluster, demo_library, expected, monkeypatch):
+    with connect(cluster.scheduler_address) as executor:
+        submit, libraries = executor.submit, []
+        monkeypatch.setattr(executor, "submit", lambda job: libraries.append(job.args[1]) or submit(job))
+        outcomes = vdn.match_many(demo_library, IMAGES * 4, CAMERA, executor)
+        first = list(itertools.islice(outcomes, 3))
+        os.kill(cluster.workers[0].pid, signal.SIGKILL)
+        assert summary([*first, *outcomes]) == expected * 4
+    assert libraries == [None] * 20  # no job had to carry the library

@@ -83,7 +83,7 @@ def run_jobs(
         stack.callback(lambda: [future.cancel() for _, future in pending])
 
         def submit(job: Job | VdnError, library: Library | None) -> Future[Done | VdnError | None]:
-            return executor.submit(functools.partial(_work, token, library, job))  # a partial is opaque to dask
+            return executor.submit(functools.partial(_work, token, library, job))
 
         def take() -> Done | VdnError:
             job, future = pending.popleft()

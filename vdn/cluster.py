@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
+import functools
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from vdn import batch
@@ -12,7 +14,6 @@ from vdn.errors import VdnError
 
 try:
     from distributed import Client, KilledWorker, WorkerPlugin
-    from distributed.cfexecutor import ClientExecutor
 except ImportError as cause:
     raise VdnError('a scheduler needs dask.distributed: install vdn with its extra, pip install ".[dask]"') from cause
 
@@ -22,12 +23,32 @@ if TYPE_CHECKING:
 PATIENCE = 10  # seconds to wait for the scheduler, and then for its first worker
 
 
-class Cluster(ClientExecutor):
-    """An executor on a dask `Client`. A job whose worker dies is run again on another."""
+class Cluster(Executor):
+    """An executor on a dask `Client`. A job whose worker dies is run again on another.
+
+    A thread waits for each job. dask's own executor fails a job whose worker dies just as its result is fetched.
+    """
 
     def __init__(self, client: Client) -> None:
-        super().__init__(client, pure=False)
-        self._max_workers = max(1, sum(client.nthreads().values()))
+        self._client = client
+        self._max_workers = max(8, sum(client.nthreads().values()))  # with room for workers that are still to join
+        self._waiters = ThreadPoolExecutor(2 * self._max_workers)
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return self._waiters.submit(self._run, functools.partial(fn, *args, **kwargs))  # dask looks inside arguments
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._waiters.shutdown(wait, cancel_futures=cancel_futures)
+
+    def _run(self, job: Callable[[], Any]) -> Any:
+        try:
+            return self._client.submit(job, key=f"vdn-{uuid.uuid4().hex}").result()
+        except KilledWorker as cause:
+            raise VdnError("one job killed several of the cluster's workers: have they enough memory?") from cause
+        except Exception as cause:
+            if isinstance(cause, CancelledError) or self._client.status != "running":
+                raise VdnError("the connection to the scheduler was lost") from cause
+            raise
 
     @contextlib.contextmanager
     def share(self, token: str, library: Library) -> Iterator[None]:
@@ -63,7 +84,8 @@ def connect(address: str) -> Iterator[Cluster]:
             client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError as cause:
             raise VdnError(f"{address}: the scheduler has no workers") from cause
+        cluster = Cluster(client)
         try:
-            yield Cluster(client)
-        except (KilledWorker, CancelledError) as cause:
-            raise VdnError(f"{address}: the scheduler was lost, or one job killed several workers") from cause
+            yield cluster
+        finally:
+            cluster.shutdown(wait=False, cancel_futures=True)

@@ -85,7 +85,7 @@ def test_a_worker_killed_midway_loses_nothing(cluster, demo_library, expected, m
         submit, libraries = executor.submit, []
         monkeypatch.setattr(executor, "submit", lambda job: libraries.append(job.args[1]) or submit(job))
         outcomes = vdn.match_many(demo_library, IMAGES * 4, CAMERA, executor)
-        first = list(itertools.islice(outcomes, 3))
+        first = [next(outcomes)]
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         assert summary([*first, *outcomes]) == expected * 4
     assert libraries == [None] * 20  # no job had to carry the library

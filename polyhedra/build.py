@@ -1,43 +1,85 @@
-"""From triangles to a Polyhedron."""
-
-import itertools
+"""From triangles to a Polyhedron: repair, merge faces, tell rounds from edges, join lines, find symmetries."""
 
 import numpy as np
-import trimesh
-from scipy.spatial import cKDTree
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist
 
+from polyhedra.edges import Edges, find_edges
+from polyhedra.fillets import WIDTH, find_fillets
+from polyhedra.geometry import SKEW, norm
+from polyhedra.limits import Refusal, check_mesh
+from polyhedra.repair import closed_shells
+from polyhedra.rounds import find_rounds
+from polyhedra.skeleton import SHORTEST, join, largest_drawing
 from polyhedra.solid import Polyhedron
+from polyhedra.surface import occluder, outer_surface
+from polyhedra.symmetry import find_symmetries
+
+GAP = 5e-5  # diameters: the uncertainty of a vertex near the origin
+ROUNDING = 2e-7  # more for each diameter from the origin, as most files hold single precision
+MAX_EDGES = 2000  # of each kind: only the longest are kept
+LEAST_DRAWING = 0.5  # diameters of connected straight edges that make a part polyhedral
+
+
+def _diameter(points: np.ndarray) -> float:
+    radius = norm(points)
+    at_least = norm(points - points[radius.argmax()]).max()
+    points = points[radius + radius.max() >= at_least * (1 - 1e-9)]  # only these can be further apart
+    return max(float(cdist(points[k : k + 200], points[k:]).max()) for k in range(0, len(points), 200))
+
+
+def _longest(edges: Edges) -> Edges:
+    return edges.turned(edges.along @ SKEW < 0)[edges.order()[:MAX_EDGES]]
 
 
 def build(vertices: np.ndarray, triangles: np.ndarray, name: str, unit: str | None) -> Polyhedron:
-    mesh = trimesh.Trimesh(vertices, triangles)
-    V = np.array(mesh.vertices)
-    diameter = float(pdist(V).max())
-    keep = mesh.face_adjacency_angles > 0.01
-    ends, angle = mesh.face_adjacency_edges[keep], mesh.face_adjacency_angles[keep]
-    normals, convex = mesh.face_normals[mesh.face_adjacency[keep]], mesh.face_adjacency_convex[keep]
-    curved = np.zeros(len(V), bool)
-    smooth = angle < np.radians(10)
-    curved[ends[smooth]] = True
-    length = np.linalg.norm(V[ends[:, 0]] - V[ends[:, 1]], axis=1)
-    straight = np.flatnonzero(~smooth & ~(curved[ends].all(axis=1) & (length < 0.05 * diameter)))
-    straight = straight[np.argsort(-length[straight].round(6), kind="stable")]
-    used, lines = np.unique(ends[straight], return_inverse=True)
-    centre = np.array(mesh.center_mass)
-    C = V[used] - centre
-    a = np.argmax(np.linalg.norm(C, axis=1))
-    b = np.argmax(np.linalg.norm(np.cross(C, C[a]), axis=1))
-    found, gram, tree = [np.eye(4)], C @ C.T, cKDTree(V - centre)
-    radius = np.sqrt(np.diag(gram))
-    for i, j in itertools.product(*(np.flatnonzero(abs(radius - radius[k]) < 0.01 * diameter) for k in (a, b))):
-        if (i, j) != (a, b) and abs(gram[i, j] - gram[a, b]) < 0.005 * diameter**2:
-            u, _, vt = np.linalg.svd(C[[i, j]].T @ C[[a, b]])
-            R = u @ np.diag([1, 1, np.linalg.det(u @ vt)]) @ vt
-            if tree.query((V - centre) @ R.T)[0].max() < 0.01 * diameter:
-                found.append(np.r_[np.c_[R, centre - R @ centre], [[0, 0, 0, 1]]])
+    """The solid that vertices (n, 3) and triangles (m, 3) bound. Raises Refusal."""
+    check_mesh(vertices, triangles)
+    # Work about the part's own middle and in its own size, so that no threshold depends on the file's frame or unit.
+    used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0
+    vertices, triangles = vertices[used], (np.cumsum(used) - 1)[triangles]
+    low, high = vertices.min(axis=0), vertices.max(axis=0)
+    origin, size = (low + high) / 2, float(norm(high - low))
+    if size < 1e-30:
+        raise Refusal("it has no volume")
+    gap = GAP + min(ROUNDING * abs(origin).max() / size, 10 * GAP)
+    faces, triangles = outer_surface(*closed_shells((vertices - origin) / size, triangles, gap), gap)
+    across = _diameter(faces.vertices[np.unique(triangles)])
+    faces, diameter = faces.scaled(1 / across), across * size
+
+    rounds = find_rounds(faces)
+    straight, rims, outlines = find_edges(faces, triangles, rounds, find_fillets(faces, rounds))
+    straight, rims, outlines = _longest(straight), _longest(rims), _longest(outlines)
+    drawn = straight[norm(straight.along) > SHORTEST]
+    corners, lines = join(drawn)
+    if len(lines) == 0 or largest_drawing(corners, lines) < LEAST_DRAWING:
+        raise Refusal("it is not polyhedral: it has too few straight edges that meet at corners")
+    skeleton = drawn.moved(corners[lines])
+    order = skeleton.order()
+    # An edge that stops just short of its corner, at a fillet or chamfer, is seen to reach it.
+    close = norm(skeleton.points - drawn.points)[:, :, None] < WIDTH
+    reaching = drawn.moved(np.where(close, skeleton.points, drawn.points))
+    edges = reaching[order] + straight[norm(straight.along) <= SHORTEST] + rims + outlines
+
+    surface, triangles, decimation = occluder(faces.vertices, triangles)
+    rotations, centre = find_symmetries(faces, rounds)
+    centre = origin + diameter * centre
+    symmetries = np.tile(np.eye(4), (len(rotations), 1, 1))
+    symmetries[:, :3, :3], symmetries[:, :3, 3] = rotations, centre - rotations @ centre
     return Polyhedron(
-        name, unit, V, np.array(mesh.faces, np.int32), V[ends], normals, convex, smooth, V[used],
-        lines.reshape(-1, 2).astype(np.int32), normals[straight], convex[straight], np.array(found), centre,
-        diameter, 1e-5 * diameter,
-    )  # fmt: skip
+        name=name,
+        unit=unit,
+        vertices=np.ascontiguousarray(origin + diameter * surface),
+        triangles=np.ascontiguousarray(triangles, np.int32),
+        edges=np.ascontiguousarray(origin + diameter * edges.points),
+        normals=np.ascontiguousarray(edges.normals),
+        convex=edges.convex,
+        smooth=np.arange(len(edges)) >= len(edges) - len(outlines),
+        corners=np.ascontiguousarray(origin + diameter * corners),
+        lines=np.ascontiguousarray(lines[order], np.int32),
+        line_normals=np.ascontiguousarray(drawn.normals[order]),
+        line_convex=drawn.convex[order],
+        symmetries=symmetries,
+        centre=centre,
+        diameter=diameter,
+        slack=float(diameter * (3 * gap + max(edges.depth.max(), skeleton.depth.max()) + decimation)),
+    )

@@ -1,44 +1,77 @@
 """The ways to get a Polyhedron. Each imports the mesh libraries only when called, as matching needs none of them."""
 
+import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from polyhedra.limits import Refusal, naming
 from polyhedra.solid import Polyhedron
+from polyhedra.units import unit_name
+
+if TYPE_CHECKING:
+    import trimesh
 
 MESH_SUFFIXES = (".stl", ".obj", ".ply", ".off", ".glb", ".3mf", ".step", ".stp")
 
 
-def load(path: str | Path) -> Polyhedron:
-    import trimesh
-
-    return from_mesh(trimesh.load_mesh(path, process=False), Path(path).stem)
-
-
-def from_mesh(mesh: Any, name: str, unit: str | None = None) -> Polyhedron:
+def load(path: str | os.PathLike[str]) -> Polyhedron:
+    """The solid in a mesh or STEP file, named by the file's stem, in the file's own frame and unit."""
     from polyhedra.build import build
+    from polyhedra.files import read
 
-    return build(np.asarray(mesh.vertices), np.asarray(mesh.faces), name, unit)
+    with naming(os.fspath(path)):
+        vertices, triangles, unit = read(Path(path))
+        return build(vertices, triangles, Path(path).stem, unit)
+
+
+def from_mesh(mesh: "trimesh.Trimesh | trimesh.Scene", name: str, unit: str | None = None) -> Polyhedron:
+    """The solid of a trimesh mesh or scene, which is left as it is. `unit` labels its numbers; by default, its own."""
+    from polyhedra.build import build
+    from polyhedra.files import flatten
+
+    with naming(name):
+        vertices, triangles, declared = flatten(mesh)
+        return build(vertices, triangles, name, unit_name(unit) if unit else declared)
 
 
 def box(x: float, y: float, z: float, name: str = "box") -> Polyhedron:
-    import trimesh
-
-    return from_mesh(trimesh.creation.box((x, y, z)), name)
-
-
-def prism(outline: Any, height: float, name: str = "prism") -> Polyhedron:
-    import mapbox_earcut
-    import trimesh
-
-    outline = np.array(outline, float)
-    faces = mapbox_earcut.triangulate_float64(outline, np.array([len(outline)], np.uint32)).reshape(-1, 3)
-    return from_mesh(trimesh.creation.extrude_triangulation(outline, faces, height), name)
+    """A box with these sides, centred on the origin."""
+    return _raised(np.array([(-x, -y), (x, -y), (x, y), (-x, y)]) / 2, z, name, base=-z / 2, positive=(x, y))
 
 
-def pyramid(outline: Any, height: float, name: str = "pyramid") -> Polyhedron:
-    import trimesh
+def prism(outline: ArrayLike, height: float, name: str = "prism") -> Polyhedron:
+    """A polygon (k, 2), convex or not, extruded from z = 0 to z = `height`."""
+    return _raised(outline, height, name)
 
-    base = np.c_[outline, np.zeros(len(outline))]
-    return from_mesh(trimesh.convex.convex_hull(np.r_[base, [base.mean(axis=0) + (0, 0, height)]]), name)
+
+def pyramid(outline: ArrayLike, height: float, name: str = "pyramid") -> Polyhedron:
+    """A polygon (k, 2) at z = 0, joined to an apex at z = `height` above the mean of its corners."""
+    return _raised(outline, height, name, pointed=True)
+
+
+def _raised(
+    outline: ArrayLike, height: float, name: str, base: float = 0, pointed: bool = False, positive: tuple = ()
+) -> Polyhedron:
+    from polyhedra.build import build
+    from polyhedra.geometry import area_vectors, loop_area, norm, triangulate
+
+    with naming(name):
+        if not all(0 < length < np.inf for length in (height, *positive)):
+            raise Refusal("its sizes must be positive numbers")
+        outline = np.array(outline, dtype=float)
+        if outline.ndim != 2 or outline.shape[1] != 2 or len(outline) < 3 or not np.isfinite(outline).all():
+            raise Refusal("its outline must be three or more finite points (x, y)")
+        k = len(outline)
+        bottom = np.c_[outline, np.full(k, base)]
+        top = (np.tile(bottom.mean(axis=0), (k, 1)) if pointed else bottom) + (0, 0, height)
+        area = loop_area(bottom)
+        cap = triangulate(bottom, [range(k)], area)
+        if norm(area_vectors(bottom[cap])).sum() > norm(area) * (1 + 1e-6):
+            raise Refusal("its outline crosses itself")
+        a, b = np.arange(k), np.roll(np.arange(k), -1)
+        return build(
+            np.r_[bottom, top], np.r_[cap[:, ::-1], cap + k, np.c_[a, b, b + k], np.c_[a, b + k, a + k]], name, None
+        )

@@ -1,0 +1,70 @@
+"""One outer surface from many shells, and a light copy of it for occlusion tests. Lengths are in diameters."""
+
+import numpy as np
+from manifold3d import Error, Manifold, Mesh64, OpType
+
+from polyhedra.faces import Faces, flat_faces
+from polyhedra.limits import Refusal
+
+OCCLUDING_TRIANGLES = 3000  # a surface with more is decimated, as far as the largest of
+DECIMATION = (0.0005, 0.001, 0.002, 0.004)  # these errors allows
+
+
+def _compact(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    used, index = np.unique(triangles, return_inverse=True)
+    return vertices[used], index.reshape(-1, 3)
+
+
+def _manifold(vertices: np.ndarray, triangles: np.ndarray) -> Manifold:
+    vertices, triangles = _compact(vertices, triangles)
+    solid = Manifold(Mesh64(vertices, triangles.astype(np.uint64)))
+    if solid.status() != Error.NoError:
+        raise Refusal("its triangles do not bound a solid")
+    return solid
+
+
+def _arrays(solid: Manifold) -> tuple[np.ndarray, np.ndarray]:
+    mesh = solid.to_mesh64()
+    return np.array(mesh.vert_properties[:, :3]), np.array(mesh.tri_verts, dtype=np.int64)
+
+
+def _merged(vertices: np.ndarray, triangles: np.ndarray, gap: float) -> tuple[Faces, np.ndarray]:
+    """The faces of a closed surface, and their triangles. Larger triangles fix planes better, so merging repeats."""
+    while True:
+        if len(triangles) < 4:
+            raise Refusal("it has no volume")
+        faces = flat_faces(*_compact(vertices, triangles), gap)
+        vertices, before, triangles = faces.vertices, len(triangles), faces.triangles()
+        if len(triangles) >= before or (before > 10_000 and len(triangles) > 0.9 * before):
+            return faces, triangles
+
+
+def outer_surface(vertices: np.ndarray, shells: list[np.ndarray], gap: float) -> tuple[Faces, np.ndarray]:
+    """The faces of the union of closed shells, and triangles (m, 3) into the faces' vertices."""
+    if len(shells) == 1:
+        return _merged(vertices, shells[0], gap)
+    bodies = []
+    for shell in shells:
+        faces, triangles = _merged(vertices, shell, gap)
+        bodies.append(_manifold(faces.vertices + _swelling(faces, gap), triangles))
+    union = Manifold.batch_boolean(bodies, OpType.Add)
+    outer = [body for body in union.decompose() if body.volume() > 0]  # not the cavities that bodies enclose
+    return _merged(*_arrays(Manifold.batch_boolean(outer, OpType.Add)), gap)
+
+
+def _swelling(faces: Faces, gap: float) -> np.ndarray:
+    """Vertex moves (n, 3) that push every face out by a hair, so that bodies which touch up to rounding overlap."""
+    normals = faces.normal[faces.face]
+    stiffness, push = np.tile(1e-2 * np.eye(3), (len(faces.vertices), 1, 1)), np.zeros_like(faces.vertices)
+    np.add.at(stiffness, faces.ends[:, 0], normals[:, :, None] * normals[:, None])
+    np.add.at(push, faces.ends[:, 0], normals * gap / 4)
+    return np.linalg.solve(stiffness, push[:, :, None])[:, :, 0]
+
+
+def occluder(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Vertices and triangles of the surface, decimated if they are many, and the error that this allowed."""
+    light, error = _compact(vertices, triangles), 0.0
+    for tolerance in DECIMATION:
+        if len(light[1]) > OCCLUDING_TRIANGLES:
+            light, error = _arrays(_manifold(vertices, triangles).simplify(tolerance)), tolerance
+    return *light, error

@@ -12,6 +12,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecu
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
 
 from vdn import draw
@@ -113,7 +114,9 @@ def run_job(library: Library, job: Job) -> Done | VdnError:
                 camera = job.camera if isinstance(job.camera, Camera) else job.camera(picture.shape[1::-1])
                 result = library.match(picture, camera, **job.options)
                 drawings = [draw.encode_png(paint(picture, camera, library.solids, result)) for paint in job.painters]
-            except MemoryError:
+            except (MemoryError, cv2.error) as cause:
+                if isinstance(cause, cv2.error) and cause.code != cv2.Error.StsNoMem:
+                    raise
                 raise PictureError("not enough memory to match a picture of this size") from None
         return Done(result, drawings)
     except VdnError as error:

@@ -2,6 +2,7 @@ import io
 import json
 import tracemalloc
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,7 +62,12 @@ def test_loading_holds_one_copy(path):
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"), [({"format_version": 2}, "newer"), ({"names": []}, "altered"), ({"format": "x"}, "not a vdn")]
+    ("change", "cause"),
+    [
+        ({"format_version": archive.FORMAT_VERSION + 1}, "newer"),
+        ({"names": []}, "altered"),
+        ({"format": "x"}, "not a vdn"),
+    ],
 )
 def test_an_edited_manifest_is_refused(path, change, cause):
     rezip(path, {"manifest.json": json.dumps(read_archive(path)[0] | change)})
@@ -116,3 +122,9 @@ def test_no_damage_goes_unnoticed(path):
         path.write_bytes(whole[:at])
         with pytest.raises(LibraryError, match="truncated"):
             read_archive(path)
+
+
+def test_the_container_of_format_1_stays_readable():
+    manifest, arrays = read_archive(Path(__file__).parent / "data" / "archive_v1.zip")
+    assert manifest["names"] == ["楔"]
+    assert all(np.array_equal(arrays[name], array) for name, array in ARRAYS.items())

@@ -34,7 +34,8 @@ def test_every_depth_in_files_and_arrays(tmp_path, pixels, depth):
     assert near(read_picture(deep), pixels)
     for suffix in [".tif"] + [".png", ".pnm"] * (deep.dtype.kind == "u") + [".bmp"] * (depth == "8"):
         path = tmp_path / f"部品 é{suffix}"
-        path.write_bytes(cv2.imencode(suffix, deep[..., ::-1])[1].tobytes())
+        lossless = [cv2.IMWRITE_TIFF_COMPRESSION, 1] * (suffix == ".tif")
+        path.write_bytes(cv2.imencode(suffix, deep[..., ::-1], lossless)[1].tobytes())
         assert near(read_picture(path), pixels), suffix
 
 

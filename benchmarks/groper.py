@@ -92,6 +92,29 @@ def figure_24(folders: Sequence[Path]) -> None:
     table("Figure 24: nodes a picture", ["Parameters", "test2", "Paper", "test3", "Mistakes in both"], rows)
 
 
+def large_library(folder: Path) -> None:
+    """The third test among 1,000 outlines, and then the first test's pieces as strangers to the others."""
+    rng = np.random.default_rng(1000)
+    own = Outlines.load(folder / "test3" / "models.json").corners
+    sizes = cutouts.CORNERS
+    others = {f"other_{i}": cutouts.cut_out(rng, *sizes[i % len(sizes)]) for i in range(1000 - len(own))}
+    rows = []
+    for name, models, test, perimeter in (
+        ("test3, its 16 pieces among others", own | others, "test3", 0.5),
+        ("test1, its 6 pieces unknown", dict(list(others.items())[:16]), "test1", 0.5),
+        ("test1, its 6 pieces unknown", others, "test1", 0.5),
+        ("test1, its 6 pieces unknown", others, "test1", 0.7),
+    ):
+        outlines = Outlines(models)
+        results = [outlines.find(path, Settings(perimeter)) for path in sorted((folder / test).glob("*.jpg"))]
+        known = [found.model in own for result in results for found in result.detections]
+        counts = sum(known), known.count(False), sum(result.stats["nodes_explored"] for result in results)
+        megabytes = sum(array.nbytes for array in outlines.index) / 1e6
+        rows.append([name, len(models), megabytes, perimeter, *np.divide(counts, len(results))])
+    header = ["Pictures", "Outlines", "Index, MB", "Perimeter", "Pieces named", "Others named", "Nodes"]
+    table("Large libraries: means a picture", header, rows)
+
+
 def owners(groups: Groups, objects: Sequence[np.ndarray], sided: bool) -> np.ndarray:
     """Whether each group (row) lies wholly on each object (column), given as edges (k, 2) of points x + iy.
 
@@ -173,6 +196,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         figure_16(folders)
         figure_18(folders, args.parts)
         figure_24(folders)
+        large_library(folders[0])
 
 
 if __name__ == "__main__":

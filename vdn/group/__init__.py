@@ -6,4 +6,13 @@ from vdn.group.parameters import Parameters
 from vdn.group.picture import group_picture
 from vdn.group.ranking import ranked_pairs
 
-__all__ = ["Groups", "Parameters", "affinities", "convex_groups", "group_picture", "likelihoods", "ranked_pairs", "triple_likelihoods"]
+__all__ = [
+    "Groups",
+    "Parameters",
+    "affinities",
+    "convex_groups",
+    "group_picture",
+    "likelihoods",
+    "ranked_pairs",
+    "triple_likelihoods",
+]

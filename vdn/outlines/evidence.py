@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from vdn.outlines.edges import sample
 from vdn.outlines.align import DIRECTION, LENGTH, START
+from vdn.outlines.edges import sample
 from vdn.outlines.settings import Settings
 
 _OVER_CHANCE = 0.5  # of the perimeter asked for: what segments must cover beyond what a path beside it sees

@@ -20,11 +20,14 @@ from vdn.outlines.models import symmetry
 from vdn.outlines.settings import SHORTEST
 
 MAX_ENTRIES = 30_000_000
+_SHALLOW = math.radians(40)  # a corner that turns by less may be a bend in a curve
+_DRIFT = 3.0  # pixels by which the next edge may have left a segment's line before the segment ends
 
 
 class Index(NamedTuple):
     edges: np.ndarray  # (edges, 3) complex: the edge table of every outline in turn
-    firsts: np.ndarray  # (outlines + 1,) int32: where each outline begins in it
+    reaches: np.ndarray  # the same, with each edge drawn out as far as a segment may run on past a shallow corner
+    firsts: np.ndarray  # (outlines + 1,) int32: where each outline begins in them
     owners: np.ndarray  # (edges,) int32: each edge's outline
     angles: np.ndarray  # (entries,) float32, rising: the turn from a pair's first edge to its second
     pairs: np.ndarray  # (entries, 2) int32
@@ -36,9 +39,9 @@ def build_index(polygons: Sequence[np.ndarray]) -> Index:
     if sum(count**2 for count in counts) > MAX_ENTRIES:
         raise ModelError(f"the outlines have more pairs of edges than the limit of {MAX_ENTRIES:,}")
     firsts = np.cumsum([0, *counts], dtype=np.int32)
-    starts, ends = np.concatenate(polygons), np.concatenate([np.roll(corners, -1) for corners in polygons])
-    lengths = np.abs(ends - starts)
-    directions = (ends - starts) / lengths
+    edges, reaches = map(np.concatenate, zip(*map(_edge_tables, polygons), strict=True))
+    starts, directions, lengths = reaches[:, START], reaches[:, DIRECTION], reaches[:, LENGTH].real
+    ends = starts + lengths * directions
 
     entries = []
     for first, corners in zip(firsts, polygons, strict=False):
@@ -56,8 +59,17 @@ def build_index(polygons: Sequence[np.ndarray]) -> Index:
     angles, pairs, ranges = map(np.concatenate, zip(*entries, strict=True))
     order = np.argsort(angles, kind="stable")
     owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-    edges = np.column_stack([starts, directions, lengths])
-    return Index(edges, firsts, owners, angles[order], pairs[order], ranges[order])
+    return Index(edges, reaches, firsts, owners, angles[order], pairs[order], ranges[order])
+
+
+def _edge_tables(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    along = np.roll(corners, -1) - corners
+    lengths, turns = np.abs(along), np.abs(np.angle(along / np.roll(along, 1)))
+    directions = along / lengths
+    run_on = np.where(turns < _SHALLOW, _DRIFT / np.tan(np.maximum(turns, 1e-6)), 0)  # at each edge's start
+    before, after = np.minimum(run_on, np.roll(lengths, 1)), np.roll(np.minimum(run_on, lengths), -1)
+    reaches = corners - before * directions, directions, lengths + before + after
+    return np.column_stack([corners, directions, lengths]), np.column_stack(reaches)
 
 
 @inner
@@ -120,7 +132,7 @@ def look_up(
     angle, spread = turn(u, v), min(error / norm(u) + error / norm(v), angle_error)
     low_a, high_a = _heights(points, a, b, error, angle_error)
     low_b, high_b = _heights(points, b, a, error, angle_error)
-    edges, angles, heights, found = index.edges, index.angles, index.heights, 0
+    edges, angles, heights, found = index.reaches, index.angles, index.heights, 0
     for lap in range(-1, 2):  # the range of angles may wrap around
         middle = angle + 2 * math.pi * lap
         for entry in range(_first_at_least(angles, middle - spread), _first_at_least(angles, middle + spread)):

@@ -13,7 +13,7 @@ from vdn.files import PathLike, naming, read_bytes
 MAX_FILE_BYTES = 256 << 20
 MAX_EXTENT = 100_000.0  # pixels
 MAX_EDGES = 500  # of one outline, once it is simplified
-FLATNESS = 0.75  # pixels by which a straight edge may stray: enough for the stairs of a traced contour
+FLATNESS = 1.25  # pixels by which a straight edge may stray: enough for the stairs of a traced contour
 
 
 def read_outlines(path: PathLike) -> dict[str, Any]:
@@ -53,23 +53,40 @@ def polygon(points: ArrayLike) -> np.ndarray:
         raise ModelError(f"is past the limit of {MAX_EXTENT:,.0f} pixels across")
     if np.sum(((z - z[0]).conj() * np.roll(z - z[0], -1)).imag) < 0:
         z = z[::-1]
+    z = z[np.append(True, np.diff(z) != 0)]
+    z = z[:-1] if len(z) > 1 and z[0] == z[-1] else z
     z = np.roll(z, -np.lexsort((z.imag, z.real))[0])  # a true corner, and the same one however the list began
-    corners = _simplified(z)
-    if len(corners) < 3:
+    kept = _kept(z)
+    if len(kept) < 3:
         raise ModelError("encloses less than a pixel or so; are its points in pixels?")
-    if len(corners) > MAX_EDGES:
-        raise ModelError(f"has {len(corners):,} corners, past the limit of {MAX_EDGES}")
-    if _crosses_itself(corners):
+    if len(kept) > MAX_EDGES:
+        raise ModelError(f"has {len(kept):,} corners, past the limit of {MAX_EDGES}")
+    if _crosses_itself(z[kept]):
         raise ModelError("crosses itself; give its points in order around the part")
-    return corners
+    return _refitted(z, kept)
 
 
-def _simplified(ring: np.ndarray) -> np.ndarray:
-    """Douglas and Peucker's simplification. OpenCV works in single precision, so it only chooses the points."""
+def _kept(ring: np.ndarray) -> np.ndarray:
+    """The indices, rising, of the points that Douglas and Peucker's simplification keeps."""
     local = (ring - ring[0]).astype(np.complex64)
-    kept = cv2.approxPolyDP(local.view(np.float32).reshape(-1, 2), FLATNESS, closed=True)
-    original = dict(zip(local.tolist(), ring.tolist(), strict=True))
-    return np.array([original[point] for point in kept.view(np.complex64).ravel().tolist()])
+    corners = cv2.approxPolyDP(local.view(np.float32).reshape(-1, 2), FLATNESS, closed=True)
+    kept = np.flatnonzero(np.isin(local, corners.view(np.complex64)))
+    return kept[local[kept] != np.roll(local[kept], -1)]
+
+
+def _refitted(ring: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Move the kept points to where lines fitted between them meet: one kept on a fillet would tilt a long edge."""
+    walked = np.cumsum(np.abs(np.diff(ring, prepend=ring[0], append=ring[0])))
+    marks = np.append(walked[kept], walked[kept[0]] + walked[-1])
+    steps = marks[:-1, None] + np.diff(marks)[:, None] * np.linspace(0.1, 0.9, 32)
+    points = np.interp(steps % walked[-1], walked, np.append(ring, ring[0]))
+    middles, corners = points.mean(axis=1), ring[kept]
+    normals = 1j * np.exp(0.5j * np.angle(((points - middles[:, None]) ** 2).sum(axis=1)))
+    # Least squares of the distances to both lines, damped for where they are nearly parallel: a z + b z* = pull
+    sides = [(np.roll(normals, back), np.roll(middles, back)) for back in (0, 1)]
+    pull = sum(n * ((middle - corners) * n.conj()).real for n, middle in sides)
+    a, b = 1.01, sum(n**2 / 2 for n, _ in sides)
+    return (corners + (a * pull - b * np.conj(pull)) / (a**2 - np.abs(b) ** 2)).round(6)
 
 
 def _crosses_itself(corners: np.ndarray) -> bool:

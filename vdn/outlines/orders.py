@@ -8,9 +8,11 @@ import numpy as np
 
 from vdn.group import Groups, Parameters, convex_groups, ranked_pairs, triple_likelihoods
 from vdn.outlines.search import Outcome, Search
+from vdn.outlines.settings import SHORTEST
 
 _TELLING = 4  # sides that make a convex group worth looking up alone
 _NEXT = 5  # triples tried straight after the pair that they extend
+_SALVAGED = 5  # of a group that failed, so many of the longest sides are tried in pairs
 
 Sides = frozenset[int]
 
@@ -25,8 +27,11 @@ def groper(search: Search, parameters: Parameters) -> None:
 def _find_one(search: Search, parameters: Parameters, tried: dict[Sides, Outcome]) -> bool:
     groups = convex_groups(search.points.view(np.float64).reshape(-1, 4)[search.left], parameters)
     sides = 2 * search.left[groups.sides >> 1] + (groups.sides & 1)
-    long = np.where(search.is_long(sides), sides, -1).tolist()
-    runs = [[side for side in long[a:b] if side >= 0] for a, b in itertools.pairwise(groups.starts)]
+    by_length = list(zip(search.lengths(sides).tolist(), sides.tolist(), strict=True))
+    runs = [  # each group's sides that can be looked up, longest first
+        [side for length, side in sorted(by_length[a:b], reverse=True) if length >= SHORTEST]
+        for a, b in itertools.pairwise(groups.starts)
+    ]
     ambiguous: dict[Sides, None] = {}
     for key in _pool(groups, runs, tried):
         if key not in tried:
@@ -77,13 +82,12 @@ def _pool(groups: Groups, runs: list[list[int]], tried: dict[Sides, Outcome]) ->
     for triple in sorted(triples):
         yield from joined(*triple[1:])
 
-    # One stray side spoils a whole group, which is the paper's commonest mistake: so try each half of those that fail.
+    # One stray side, such as a chord of a rounded corner, spoils a whole group: the paper's commonest mistake.
     for run, key in zip(runs, keys, strict=True):
         if len(run) >= 2:
             yield key
-        if len(run) >= 3 and failed(key):
-            yield frozenset(run[: (len(run) + 1) // 2])
-            yield frozenset(run[len(run) // 2 :])
+        if failed(key):
+            yield from map(frozenset, itertools.combinations(run[:_SALVAGED], 2))
 
 
 def _thirds(groups: Groups, a: int, b: int, usable: np.ndarray) -> list[tuple[float, int]]:
@@ -97,7 +101,7 @@ def _thirds(groups: Groups, a: int, b: int, usable: np.ndarray) -> list[tuple[fl
 def searcher(search: Search) -> None:
     """Section 5.1: backtrack through all sets of sides, and never extend a set that matched nothing."""
     sides = (2 * search.left[:, None] + [0, 1]).ravel()
-    sides = sides[search.is_long(sides)].tolist()
+    sides = sides[search.lengths(sides) >= SHORTEST].tolist()
     for at, side in enumerate(sides):
         _extend(search, [side], sides[at + 1 :])
 

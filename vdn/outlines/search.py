@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vdn.outlines.align import LENGTH, START
+from vdn.outlines.align import LENGTH
 from vdn.outlines.evidence import Evidence
 from vdn.outlines.index import Index, look_up
 from vdn.outlines.settings import SHORTEST, Settings
@@ -50,8 +50,8 @@ class Search:
     def out_of_patience(self) -> bool:
         return self.nodes - self._nodes_at_last_find >= self.settings.patience
 
-    def is_long(self, sides: np.ndarray) -> np.ndarray:
-        return np.abs(self.points[sides] - self.points[sides ^ 1]) >= SHORTEST
+    def lengths(self, sides: np.ndarray) -> np.ndarray:
+        return np.abs(self.points[sides] - self.points[sides ^ 1])
 
     def explore(self, sides: Iterable[int], last_resort: bool = False) -> Outcome:
         """One node of the search: steps 7 and 8 of the paper, for two or more sides."""
@@ -82,8 +82,10 @@ class Search:
     def _record(self, placed: Placed) -> None:
         """Keep a find. Of two nearly in one place, the less complete is the other's shadow or far rim."""
         self._nodes_at_last_find = self.nodes
-        corners = self._edges(placed.outline)[:, START]
-        apart = _SAME_PLACE * np.abs(corners - corners[:, None]).max()
+        corners, directions, lengths = self._edges(placed.outline).T
+        area = (corners.conj() * directions * lengths).imag.sum() / 2
+        # Area over perimeter is less than the gap between thin parts that lie side by side.
+        apart = min(_SAME_PLACE * np.abs(corners - corners[:, None]).max(), area / lengths.real.sum())
         for at, other in enumerate(self.found):
             if other.outline == placed.outline:
                 moved = (corners - placed.t) / placed.r * other.r + other.t

@@ -13,6 +13,7 @@ def photograph(
     sensor: dict[str, Any],
     tables: tuple[str, ...],
     one_material: float,
+    printed: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """A picture (h, w, 3), uint8, under a random lamp and sky, with a camera's blur and noise."""
@@ -44,9 +45,14 @@ def photograph(
     common = material(rng) if rng.random() < one_material else None
     for i, mesh in enumerate(meshes):
         properties = mi.Properties()
-        properties["bsdf"] = mi.load_dict(common or material(rng))
-        shape = mi.Mesh(f"solid{i}", len(mesh.vertices), len(mesh.faces), props=properties)
+        textured = bool(printed and rng.random() < printed)
+        properties["bsdf"] = mi.load_dict(print_material(rng) if textured else common or material(rng))
+        if textured:
+            mesh = Trimesh(mesh.triangles.reshape(-1, 3), np.arange(mesh.faces.size).reshape(-1, 3), process=False)
+        shape = mi.Mesh(f"solid{i}", len(mesh.vertices), len(mesh.faces), properties, has_vertex_texcoords=textured)
         buffers = mi.traverse(shape)
+        if textured:
+            buffers["vertex_texcoords"] = face_coordinates(mesh, rng)
         buffers["vertex_positions"], buffers["faces"] = np.float32(mesh.vertices).ravel(), np.uint32(mesh.faces).ravel()
         buffers.update()
         scene[f"solid{i}"] = shape
@@ -81,7 +87,7 @@ def sensor(camera: dict[str, Any], to_world: np.ndarray, samples: int) -> dict[s
 
 
 def table_texture(kind: str, rng: np.random.Generator, size: int = 1024) -> np.ndarray:
-    """Linear reflectance (size, size, 3) of a plain, wood, tiles or print table."""
+    """Linear reflectance (size, size, 3) of a plain, wood, tiles, print or panes table."""
 
     def noise(rows: int, columns: int) -> np.ndarray:
         return cv2.resize(rng.random((rows, columns)), (size, size), interpolation=cv2.INTER_CUBIC)
@@ -94,6 +100,16 @@ def table_texture(kind: str, rng: np.random.Generator, size: int = 1024) -> np.n
         count = rng.integers(12, 22)
         shade *= cv2.resize(rng.uniform(0.55, 1, (count, count)), (size, size), interpolation=cv2.INTER_NEAREST)
     image = (255 * np.clip(shade[..., None] * rng.uniform(0.35, 0.9) * rng.uniform(0.8, 1, 3), 0, 1)).astype(np.uint8)
+    if kind == "panes":  # as of windows, bricks, chessboards and circuit boards
+        for _ in range(9):
+            corner, pitch, colours = rng.integers(0, size, 2), rng.integers(10, 70, 2), rng.integers(15, 245, (3, 1))
+            colours, slant = colours * rng.uniform(0.7, 1, 3), rng.choice([0, 0, 1]) * rng.uniform(-0.8, 0.8)
+            fill = rng.choice([1, rng.uniform(0.5, 0.9)])
+            for cell in np.ndindex(*rng.integers(3, 12, 2)):
+                for inset, colour in ((0, colours[sum(cell) % 2 * (fill == 1)]), (rng.choice([0.15, 0.5]), colours[2])):
+                    x, y = ((np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (fill - 2 * inset) + cell + inset) * pitch).T
+                    if 2 * inset < fill:
+                        cv2.fillConvexPoly(image, np.int32(np.c_[x, y + slant * x] + corner - 150), colour.tolist())
     if kind == "print":
         for _ in range(70):
             at, colour = rng.integers(0, size, 2), rng.integers(30, 245, 3).tolist()
@@ -117,6 +133,38 @@ def material(rng: np.random.Generator) -> dict[str, Any]:
     if rng.random() < 0.2:
         return {"type": "roughconductor", "alpha": rng.uniform(0.3, 0.5), "specular_reflectance": colour}
     return {"type": "roughplastic", "alpha": rng.uniform(0.2, 0.5), "diffuse_reflectance": colour}
+
+
+def print_material(rng: np.random.Generator, size: int = 512) -> dict[str, Any]:
+    """Cardboard printed with panels, patches, strokes and words."""
+    image = np.full((size, size, 3), rng.integers(60, 240, 3), np.uint8)
+    for _ in range(rng.integers(20, 400)):
+        at, reach = rng.integers(0, size, 2), int(rng.choice([8, 20, 60]))
+        colour = (rng.integers(20, 250) * rng.uniform(0.5, 1, 3)).tolist()
+        outline, kind = np.int32(at + rng.integers(-reach, reach, (5, 2))), rng.integers(5)
+        if kind == 0:
+            cv2.rectangle(image, outline[0].tolist(), outline[1].tolist(), colour, cv2.FILLED)
+        elif kind == 1:
+            cv2.ellipse(image, (at.tolist(), rng.uniform(4, 2 * reach, 2).tolist(), rng.uniform(0, 180)), colour, -1)
+        elif kind == 2:
+            cv2.fillPoly(image, [outline], colour, cv2.LINE_AA)
+        elif kind == 3:
+            cv2.polylines(image, [outline], False, colour, 2, cv2.LINE_AA)
+        else:
+            cv2.putText(image, f"No {rng.integers(1e5)}", at.tolist(), 0, rng.uniform(0.4, 1.2), colour, 2, cv2.LINE_AA)
+    bitmap = mi.Bitmap((image / 255).astype(np.float32) ** 2.2)
+    return {"type": "diffuse", "reflectance": {"type": "bitmap", "raw": True, "bitmap": bitmap}}
+
+
+def face_coordinates(mesh: Trimesh, rng: np.random.Generator) -> np.ndarray:
+    """Texture coordinates for an unwelded mesh, that give each face its own part of the print, square to one edge."""
+    normals = mesh.face_normals
+    _, first, face = np.unique(normals.round(3) + 0.0, axis=0, return_index=True, return_inverse=True)
+    sides = np.diff(mesh.triangles[first], axis=1)
+    along = sides[np.arange(len(first)), np.linalg.norm(sides, axis=2).argmin(axis=1)][face]
+    along /= np.linalg.norm(along, axis=1, keepdims=True)
+    flat = np.einsum("tvk,tak->tva", mesh.triangles, np.stack([along, np.cross(normals, along)], axis=1))
+    return np.float32(flat / 200 + rng.random((len(first), 2))[face, None]).ravel()
 
 
 def direction(azimuth: float, elevation: float) -> np.ndarray:

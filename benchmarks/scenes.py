@@ -1,6 +1,6 @@
 """Path-trace table-top scenes with exact poses, as a BOP data set.
 
-    python -m benchmarks.scenes {blocks,parts,clutter,empty,wide} OUT --seed 7 --images 20
+    python -m benchmarks.scenes {blocks,parts,clutter,empty,wide,printed,facades} OUT --seed 7 --images 20
     python -m benchmarks.scenes cad OUT --seed 7 --meshes FOLDER
 
 One seed gives parts, clutter and empty the same twenty models. Needs the `benchmarks` extra. Mitsuba is much faster
@@ -35,6 +35,7 @@ class Recipe:
     piled: float  # share of objects dropped on top of the others in any orientation
     tables: tuple[str, ...]
     one_material: float  # share of scenes whose objects all look alike
+    printed: float = 0.0  # share of objects with print on their faces
 
 
 RECIPES = {
@@ -44,12 +45,14 @@ RECIPES = {
     "empty": Recipe((0, 1), (6, 11), 0.3, ("wood", "print", "tiles"), 0.3),
     "wide": Recipe((5, 8), (0, 2), 0.1, ("plain", "wood"), 0.3),
     "cad": Recipe((3, 6), (0, 2), 0, ("plain", "wood"), 0.3),
+    "printed": Recipe((2, 4), (0, 3), 0, ("plain", "wood", "print", "panes"), 0, 0.8),
+    "facades": Recipe((0, 2), (1, 4), 0, ("panes",), 0.3, 0.3),
 }
 
 
 def library(kind: str, seed: int, meshes: Path) -> dict[str, Trimesh]:
     rng = np.random.default_rng([seed, 1])
-    if kind == "blocks":
+    if kind in ("blocks", "printed"):
         return solids.paper_objects()
     if kind == "cad":
         return solids.real_parts(meshes)
@@ -158,7 +161,7 @@ def write_scenes(args: argparse.Namespace, models: list[Trimesh]) -> None:
         ids, meshes, poses, reach = arrange(recipe, models, rng)
         to_world = camera_pose(focal / width * (reach + 50) * rng.uniform(2.4, 3.1), rng)
         sensor = render.sensor(camera, to_world, args.samples)
-        picture = render.photograph(meshes, sensor, recipe.tables, recipe.one_material, rng)
+        picture = render.photograph(meshes, sensor, recipe.tables, recipe.one_material, recipe.printed, rng)
         cv2.imwrite(str(folder / "rgb" / f"{image:06d}.jpg"), picture, [cv2.IMWRITE_JPEG_QUALITY, 93])
         whole = trimesh.util.concatenate(meshes)
         truth[image], visibility[image] = [], []

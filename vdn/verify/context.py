@@ -11,11 +11,14 @@ from vdn.verify.pieces import (
     CLAIMED,
     COLUMNS,
     DOUBLED,
+    EDGE,
     KIND,
     LENGTH,
     NX,
     NY,
     OPEN,
+    PAST,
+    SPUR,
     STATE,
     STRAY,
     SUPPORT,
@@ -51,7 +54,7 @@ def _on_ray(pose: np.ndarray, camera: Pinhole, u: float, v: float, depth: float)
 def account(
     shapes: Shapes, solid: int, pose: np.ndarray, scene: Scene, pieces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The segments that lie along the object's edges, and as `STRAY` pieces the salient ones that cross its faces."""
+    """The segments that lie along the object's edges, and `STRAY` and `SPUR` pieces for salient ones that do not."""
     left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
     for p in range(len(pieces)):
         left, right = min(left, pieces[p, U]), max(right, pieces[p, U])
@@ -69,7 +72,7 @@ def account(
             continue
         if count + PROBES > len(strays) or explained == len(along):
             break
-        on = 0
+        on, salient = 0, scene.probability[s] > 0.08 and not scene.joined[s]
         for k in range(PROBES):
             t = (k + 0.5) / PROBES
             strays[count, U] = pixels[count, 0] = x0 + t * (x1 - x0)
@@ -78,21 +81,34 @@ def account(
             strays[count, LENGTH], strays[count, SUPPORT] = scene.length[s] / PROBES, scene.probability[s]
             if _on_edge(strays, count, pieces):
                 on += 1
-            elif scene.probability[s] > 0.08 and not scene.joined[s]:
+            elif salient:
+                spur = (k == 0 and _at_corner(x0, y0, pieces)) or (k == PROBES - 1 and _at_corner(x1, y1, pieces))
+                strays[count, KIND] = SPUR if spur else STRAY
                 count += 1
         along[explained] = s
         explained += on >= PROBES - 1
     inside, kept = covers(shapes, solid, pose, scene.camera, pixels[:count]), 0
     for i in range(count):
-        if inside[i]:
+        if inside[i] or strays[i, KIND] == SPUR:
             for column in range(COLUMNS):
                 strays[kept, column] = strays[i, column]
             strays[kept, X], strays[kept, Y], strays[kept, Z] = _on_ray(
                 pose, scene.camera, pixels[i, 0], pixels[i, 1], pose[2, 3]
             )
-            strays[kept, KIND], strays[kept, STATE] = STRAY, OPEN
+            strays[kept, KIND], strays[kept, STATE] = STRAY if inside[i] else SPUR, OPEN
             kept += 1
     return along[:explained], strays[:kept]
+
+
+@inner
+def _at_corner(x: float, y: float, pieces: np.ndarray) -> bool:
+    """Whether a point is at the end of a long edge, which lies a known way back from the probe past it."""
+    for p in range(len(pieces)):
+        if pieces[p, KIND] == BEYOND:
+            back = PAST if p + 1 < len(pieces) and pieces[p + 1, EDGE] == pieces[p, EDGE] else -PAST
+            if (pieces[p, U] + back * pieces[p, NY] - x) ** 2 + (pieces[p, V] - back * pieces[p, NX] - y) ** 2 < 16:
+                return True
+    return False
 
 
 @inner

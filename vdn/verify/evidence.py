@@ -26,6 +26,7 @@ from vdn.verify.pieces import (
     OUTLINE,
     OUTSIDE,
     SHARPNESS,
+    SPUR,
     STATE,
     STRAY,
     STRENGTH,
@@ -40,6 +41,7 @@ MEASURES = (
     "edges found", "edges whole", "outlines missing", "creases missing", "edges partial", "short support", "worst edge",
     "offset", "strength", "beside", "sharpness", "run on", "directions", "depth",
     "doubled", "outside", "behind", "claimed", "strays", "salient strays", "run on share",
+    "near misses", "spurs",
 )  # fmt: skip
 
 
@@ -56,6 +58,7 @@ def measures(pieces: np.ndarray, pixel: float, out: np.ndarray) -> None:
 def _by_piece(pieces: np.ndarray, pixel: float, states: np.ndarray, out: np.ndarray) -> None:
     outline, crease, on_outline, on_crease, exact, strong = 1.0, 1.0, 1e-3, 1e-3, 0.0, 0.0
     offset, strength, beside, sharpness, strays, salient, run_on, probes = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0
+    missed, spurs = 0.0, 0.0
     for piece in pieces:
         length, support = piece[LENGTH] / pixel, piece[SUPPORT]
         if piece[KIND] < BEYOND:
@@ -64,6 +67,8 @@ def _by_piece(pieces: np.ndarray, pixel: float, states: np.ndarray, out: np.ndar
             continue
         if piece[KIND] == STRAY:
             strays, salient = strays + length * math.sqrt(support), salient + length * support * support
+        elif piece[KIND] == SPUR:
+            spurs += support
         elif piece[KIND] == BEYOND:
             run_on, probes = run_on + support * support, probes + 1
         else:
@@ -72,6 +77,9 @@ def _by_piece(pieces: np.ndarray, pixel: float, states: np.ndarray, out: np.ndar
                 outline, on_outline = outline + length, on_outline + found
             else:
                 crease, on_crease = crease + length, on_crease + found
+            missed += (
+                length * (1 < abs(piece[OFFSET]) < 4) * piece[STRENGTH] / (piece[STRENGTH] + 2 * piece[BESIDE] + 2)
+            )
             exact += found / (1 + (piece[OFFSET] / 0.3) ** 2)
             strong += found * piece[STRENGTH] / (piece[STRENGTH] + 4)
             offset, sharpness = offset + found * abs(piece[OFFSET]), sharpness + found * piece[SHARPNESS]
@@ -82,6 +90,7 @@ def _by_piece(pieces: np.ndarray, pixel: float, states: np.ndarray, out: np.ndar
     out[3], out[4], out[5], out[6] = (on_crease + 5) / (crease + 10), crease / total, exact / total, strong / total
     out[14], out[15], out[16], out[17] = offset / found, strength / found, beside / found, sharpness / found
     out[18], out[27] = math.log1p(run_on), run_on / probes
+    out[28], out[29] = math.sqrt(missed / total), math.log1p(spurs)
     every = 1 + states[OPEN] + states[DOUBLED] + states[OUTSIDE] + states[BEHIND] + states[CLAIMED]
     out[21], out[22] = states[DOUBLED] / every, states[OUTSIDE] / every
     out[23], out[24] = states[BEHIND] / every, states[CLAIMED] / every
@@ -93,9 +102,9 @@ def _by_edge(pieces: np.ndarray, pixel: float, out: np.ndarray) -> None:
     """The pieces of one edge are not independent: an edge counts once, up to a length of 25 pixels."""
     found, whole, outlines, creases, partial, short, on_short, worst = 0.0, 0.0, 0.0, 0.0, 0.0, 20.0, 12.0, 1.0
     high = 0
-    while high < len(pieces) and pieces[high, KIND] != STRAY:
+    while high < len(pieces) and pieces[high, KIND] <= BEYOND:
         low, length, support, outline = high, 1e-9, 0.0, False
-        while high < len(pieces) and pieces[high, KIND] != STRAY and pieces[high, EDGE] == pieces[low, EDGE]:
+        while high < len(pieces) and pieces[high, KIND] <= BEYOND and pieces[high, EDGE] == pieces[low, EDGE]:
             if pieces[high, KIND] < BEYOND and pieces[high, STATE] == OPEN:
                 length += pieces[high, LENGTH] / pixel
                 support += pieces[high, LENGTH] / pixel * pieces[high, SUPPORT]

@@ -15,9 +15,12 @@ X, Y, Z, U, V, NX, NY, LENGTH, EDGE, KIND, STATE = range(11)
 OFFSET, STRENGTH, BESIDE, SHARPNESS, SUPPORT = range(11, 16)
 COLUMNS = 16
 
-OUTLINE, CREASE, BEYOND, STRAY = range(4)  # kinds: the last two lie past a corner, and on segments inside the outline
+# Kinds. Only the first two lie on the object's edges. The others probe past a corner, lie on a segment that crosses
+# a face, and on one that leaves a corner outwards.
+OUTLINE, CREASE, BEYOND, STRAY, SPUR = range(5)
 OPEN, DOUBLED, OUTSIDE, BEHIND, CLAIMED = range(5)  # states: only an open piece is evidence, for or against
 PIECE = 8.0  # pixels, on an object of ordinary size
+PAST = 7.0  # pixels from a corner to the probe past it
 WIDEST = 7  # pixels of profile on either side
 
 
@@ -46,11 +49,11 @@ def lay(shapes: Shapes, solid: int, pose: np.ndarray, camera: Pinhole, probes: b
         for k in range(-extra, min(parts + extra, len(pieces) - count - 1)):
             beyond = k < 0 or k == parts
             t = trim + (1 - 2 * trim) * (k + 0.5) / parts
-            t = t if not beyond else -7 / length if k < 0 else 1 + 7 / length
+            t = t if not beyond else -PAST / length if k < 0 else 1 + PAST / length
             pieces[count, X], pieces[count, Y], pieces[count, Z] = between(shapes.edges, e, t)
             points[count, 0], points[count, 1], points[count, 2] = between(shapes.edges, e, min(max(t, 0.02), 0.98))
             pieces[count, NX], pieces[count, NY] = (y0 - y1) / length, (x1 - x0) / length
-            pieces[count, LENGTH] = 7.0 if beyond else length * (1 - 2 * trim) / parts
+            pieces[count, LENGTH] = PAST if beyond else length * (1 - 2 * trim) / parts
             pieces[count, EDGE], pieces[count, KIND] = e - first, BEYOND if beyond else OUTLINE if outline else CREASE
             count += 1
     behind = hides(shapes, solid, points[:count], eye)

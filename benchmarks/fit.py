@@ -1,0 +1,169 @@
+"""Fit the score's weights on generated scenes, and write them into the package.
+
+    python -m benchmarks.fit FOLDER
+
+Scenes that FOLDER lacks are rendered into it first, which takes about half an hour. No photograph is used, and no
+seed that the docs report on. Each picture is searched as it is and as a worse camera would give it. The search's own
+competitions are then the examples: the weights maximise the probability of the right contender, or of none.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.optimize import minimize
+
+import vdn
+from benchmarks.truth import Shot, library_of, shots, which_object
+from vdn.search.find import prepared
+from vdn.verify import score
+from vdn.verify.compete import Hypothesis, settle
+
+SETS = {  # folder: arguments of benchmarks.scenes
+    "parts_a": "parts --seed 101 --images 24 --size 800 600 --focal 950",
+    "clutter_a": "clutter --seed 102 --images 24",
+    "empty_a": "empty --seed 102 --images 24",
+    "blocks_a": "blocks --seed 103 --images 24 --focal 600",
+    "parts_b": "parts --seed 105 --images 20 --focal 380",
+    "wide_a": "wide --seed 106 --images 14",
+    "clutter_b": "clutter --seed 107 --images 20 --focal 650",
+    "empty_b": "empty --seed 107 --images 20 --focal 650",
+    "printed_a": "printed --seed 108 --images 60 --focal 650 --samples 16",
+    "facades_a": "facades --seed 109 --images 30 --focal 650 --samples 16",
+    "clutter_c": "clutter --seed 110 --images 30 --focal 900",
+    "parts_c": "parts --seed 111 --images 40",
+}
+HIDDEN, NETWORKS, DECAY = 12, 4, 3.0  # units in each network, networks averaged, and the penalty on their weights
+FLOOR = -9.0  # competitions down to these log odds are examples
+
+
+class Run(NamedTuple):
+    library: vdn.Library
+    shot: Shot
+    hypotheses: list[Hypothesis]
+    tolerance: float
+
+
+class Examples(NamedTuple):
+    measured: np.ndarray  # a row for each contender
+    right: np.ndarray
+    contest: np.ndarray
+
+
+def worsened(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Grey, dim, blurred, noisy and compressed, by chance; and warped, as by a poor calibration or a dented box."""
+    height, width = picture.shape[:2]
+    warp = cv2.resize(
+        np.float32(rng.normal(0, rng.choice([0, 0.7, 1.3]), (7, 9, 2))), (width, height), interpolation=cv2.INTER_CUBIC
+    )
+    grid = np.float32(np.dstack(np.meshgrid(np.arange(width), np.arange(height))))
+    image = cv2.remap(np.float32(picture), grid + warp, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    image = image.mean(axis=2) if rng.random() < 0.5 else image
+    image = cv2.GaussianBlur(image, (0, 0), rng.choice([0.1, 0.1, 0.8, 1.3])) * rng.uniform(0.5, 1.1)
+    image += rng.choice([0, 0, 0.8]) * (image - cv2.GaussianBlur(image, (0, 0), 1.5))  # a camera's sharpening
+    image = np.uint8(np.clip(image + rng.normal(0, rng.uniform(0, 2), image.shape), 0, 255))
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 100))]
+    return vdn.read_picture(cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_UNCHANGED))
+
+
+def search(dataset: Path) -> Iterator[Run]:
+    rng = np.random.default_rng(list(dataset.name.encode()))
+    whole = library_of(dataset)
+    libraries = [whole, library_of(dataset, 1000)] if dataset.name.startswith("wide") else [whole]
+    for shot in shots(dataset):
+        # In a smaller library, the parts left out are strangers that resemble the others.
+        fewer = (
+            whole.remove(rng.choice(list(whole.solids), len(whole.solids) * 3 // 4, replace=False).tolist())
+            if rng.random() < 0.25
+            else whole
+        )
+        cases = [(library, shot.picture, 5.0) for library in libraries] + [(fewer, worsened(shot.picture, rng), 9.0)]
+        for library, picture, tolerance in cases:
+            run, levels = prepared(library.frozen, picture, shot.camera, vdn.Options(threads=1))
+            run.run(levels)
+            yield Run(library, shot._replace(picture=None), run.hypotheses, tolerance)
+
+
+def examples(runs: list[Run]) -> Examples:
+    """The competitions as the current weights settle them."""
+    rows = []
+    for library, shot, hypotheses, tolerance in runs:
+        for found in hypotheses:
+            found.judge()
+        K, taken = shot.camera.K, set()
+        for verdict in settle(hypotheses, library.frozen.shapes, (K[0, 0], K[1, 1], K[0, 2], K[1, 2]), FLOOR):
+            contest, objects = len(rows), [which_object(library, h, shot, tolerance) for h in verdict.contenders]
+            rows += [
+                (h.measured, o is not None and o not in taken, contest)
+                for h, o in zip(verdict.contenders, objects, strict=True)
+            ]
+            taken.add(objects[0])
+    measured, right, contest = map(np.array, zip(*rows, strict=True))
+    return Examples(measured, right, np.unique(contest, return_inverse=True)[1])
+
+
+def surprise(log_odds: np.ndarray, data: Examples) -> tuple[float, np.ndarray]:
+    """-ln P(the right answer), summed over the competitions, and its gradient."""
+    odds = np.exp(np.minimum(log_odds, 60))
+    total, right = 1 + np.bincount(data.contest, odds), np.bincount(data.contest, odds * data.right)
+    right += np.bincount(data.contest, data.right) == 0
+    return np.log(total / right).sum(), odds / total[data.contest] - odds * data.right / right[data.contest]
+
+
+def fit(data: Examples) -> dict[str, np.ndarray]:
+    mean, deviation = data.measured.mean(axis=0), data.measured.std(axis=0) + 1e-6
+    x = np.c_[(data.measured - mean) / deviation, np.ones(len(data.right))]
+    n = x.shape[1]
+
+    def parts(w: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return w[: n * HIDDEN].reshape(n, HIDDEN), w[n * HIDDEN : -n], w[-n:]
+
+    def loss(w: np.ndarray) -> tuple[float, np.ndarray]:
+        hidden, output, direct = parts(w)
+        active = np.tanh(x @ hidden)
+        value, slope = surprise(active @ output + x @ direct, data)
+        gradient = np.r_[(x.T @ (np.outer(slope, output) * (1 - active**2))).ravel(), slope @ active, slope @ x]
+        decay = DECAY * np.r_[np.full(n * HIDDEN, 2.0), np.full(HIDDEN, 0.2), np.full(n - 1, 0.2), 0]
+        return value + decay @ w**2 / 2, gradient + decay * w
+
+    starts = np.random.default_rng(0).normal(0, 0.1, (NETWORKS, (n + 1) * HIDDEN + n))
+    fitted = [parts(minimize(loss, w, jac=True, method="L-BFGS-B", options={"maxiter": 250}).x) for w in starts]
+    hiddens, outputs, directs = zip(*fitted, strict=True)
+    hidden, direct = np.hstack(hiddens), np.mean(directs, axis=0)
+    return {
+        "hidden": hidden[:-1] / deviation[:, None],
+        "bias": hidden[-1] - mean / deviation @ hidden[:-1],
+        "output": np.concatenate(outputs) / NETWORKS,
+        "direct": direct[:-1] / deviation,
+        "offset": direct[-1] - mean / deviation @ direct[:-1],
+    }
+
+
+def write(weights: dict[str, np.ndarray]) -> None:
+    score.WEIGHTS.write_text(json.dumps({name: value.round(5).tolist() for name, value in weights.items()}) + "\n")
+    score.weights.cache_clear()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+    for name, recipe in SETS.items():
+        if not (folder / name / "camera.json").exists():
+            kind, *options = recipe.split()
+            subprocess.run([sys.executable, "-m", "benchmarks.scenes", kind, folder / name, *options], check=True)
+    runs = [run for name in SETS for run in search(folder / name)]
+    for _ in range(2):  # new weights change who meets whom
+        data = examples(runs)
+        write(fit(data))
+        print(f"{data.contest.max() + 1} competitions, surprise {surprise(score.log_odds(data.measured), data)[0]:.0f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""A data set's pictures with their reference poses, and the search's hypotheses judged against them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import vdn
+from benchmarks.dataset import picture_path, read, scenes
+from polyhedra import Polyhedron
+from vdn.verify.compete import Hypothesis
+
+
+class Placed(NamedTuple):
+    model: str
+    pose: vdn.Pose
+    visible: float
+
+
+class Shot(NamedTuple):
+    picture: np.ndarray
+    camera: vdn.Camera
+    objects: list[Placed]
+
+
+def shots(dataset: Path) -> Iterator[Shot]:
+    for scene in scenes(dataset):
+        cameras, truth = read(scene / "scene_camera.json"), read(scene / "scene_gt.json")
+        info = read(scene / "scene_gt_info.json") if (scene / "scene_gt_info.json").exists() else None
+        for image, objects in truth.items():
+            picture = vdn.read_picture(picture_path(scene, image))
+            camera = vdn.Camera(np.reshape(cameras[image]["cam_K"], (3, 3)), size=picture.shape[1::-1])
+            poses = [vdn.Pose(np.reshape(o["cam_R_m2c"], (3, 3)), o["cam_t_m2c"]) for o in objects]
+            shares = [i["visib_fract"] for i in info[image]] if info else [1.0] * len(objects)
+            names = [f"obj_{o['obj_id']:06d}" for o in objects]
+            yield Shot(picture, camera, list(map(Placed, names, poses, shares)))
+
+
+def library_of(dataset: Path, count: int = 20) -> vdn.Library:
+    """The library of a data set's first models."""
+    return vdn.compile_library(sorted((dataset / "models").glob("*.ply"))[:count])
+
+
+def kernel_pose(solid: Polyhedron, pose: vdn.Pose) -> np.ndarray:
+    """A pose as `vdn.verify` takes it."""
+    return np.c_[pose.R, pose.apply(solid.centre) / solid.diameter]
+
+
+def pose_error(solid: Polyhedron, pose: np.ndarray, truth: vdn.Pose, camera: vdn.Camera) -> float:
+    """How far a corner is from its place, in pixels at a width of 640; infinite if 0.2 diameters off in space."""
+    ours = ((solid.corners - solid.centre) @ pose[:, :3].T) + pose[:, 3] * solid.diameter
+    theirs = truth.apply(solid.corners @ solid.symmetries[:, :3, :3].mT + solid.symmetries[:, None, :3, 3])
+    if np.linalg.norm(ours - theirs, axis=2).max(axis=1).min() > 0.2 * solid.diameter:
+        return np.inf
+    return (
+        np.linalg.norm(camera.project(ours) - camera.project(theirs), axis=2).max(axis=1).min() * 640 / camera.size[0]
+    )
+
+
+def which_object(library: vdn.Library, found: Hypothesis, shot: Shot, tolerance: float = 5.0) -> int | None:
+    """The object of the shot that a hypothesis has found, if any."""
+    solid = library.solids[library.frozen.labels["objects"][found.solid]]
+    for i, placed in enumerate(shot.objects):
+        if placed.model == solid.name and pose_error(solid, found.pose, placed.pose, shot.camera) < tolerance:
+            return i
+    return None

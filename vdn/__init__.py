@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from vdn.batch import match_many
     from vdn.camera import Camera
     from vdn.library import Library, compile_library, load
+    from vdn.match.plain import Match, extend
     from vdn.options import Options
     from vdn.picture import read_picture
     from vdn.pose import Pose
@@ -29,6 +30,7 @@ __all__ = [
     "Inspection",
     "Library",
     "LibraryError",
+    "Match",
     "ModelError",
     "NetworkError",
     "Options",
@@ -38,6 +40,7 @@ __all__ = [
     "Result",
     "VdnError",
     "compile_library",
+    "extend",
     "load",
     "match_many",
     "read_picture",
@@ -47,6 +50,7 @@ _HOMES = {
     "batch": ("match_many",),
     "camera": ("Camera",),
     "library": ("Library", "compile_library", "load"),
+    "match.plain": ("Match", "extend"),
     "options": ("Options",),
     "picture": ("read_picture",),
     "pose": ("Pose",),

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -16,11 +16,13 @@ from polyhedra import Polyhedron
 from vdn.camera import Camera
 from vdn.errors import LibraryError
 from vdn.files import PathLike
+from vdn.interpret import interpret
+from vdn.match.plain import Interpretation
 from vdn.network.arrays import Frozen
 from vdn.options import Options
 from vdn.picture import Source
 from vdn.pose import Pose
-from vdn.results import Detection, Inspection, Result
+from vdn.results import Detection, Inspection, Result, Step
 from vdn.search import expected
 from vdn.search.find import decoded, find
 
@@ -29,6 +31,7 @@ if TYPE_CHECKING:  # the compiler and networkx are imported only where they are 
 
     from vdn.compile.describe import Description
     from vdn.compile.sources import Sources
+    from vdn.query.database import Database
 
 
 def compile_library(
@@ -98,7 +101,43 @@ class Library:
 
     def match(self, image: Source, camera: Camera, **options: Any) -> Result:
         """Find every instance of the library's models in a picture, a path or an array. See `Options`."""
+        options["extension"] = self._bound(options.get("extension"))
         return find(self.frozen, decoded(image, camera), camera, Options(**options))
+
+    def interpret(
+        self,
+        source: Source,
+        camera: Camera | None = None,
+        *,
+        budget: int = 50_000,
+        extension: Callable[..., Any] | None = None,
+    ) -> list[Interpretation]:
+        """The 2D matches in a picture, or in segments (n, 4). It needs no solid, and solves no pose.
+
+        Those that are more likely right than wrong come first, the largest first; ties and the rest go by probability.
+        """
+        Options(budget=budget)
+        return interpret(self.frozen, source, camera, budget, self._bound(extension))
+
+    def _bound(self, extension: Callable[..., Any] | None) -> Callable[..., Any] | None:
+        return extension and partial(extension, self)
+
+    def query(
+        self,
+        cypher: str,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        derivation: Sequence[Step] | None = None,
+        timeout: float = 10.0,
+    ) -> list[dict[str, Any]]:
+        """The rows of a Cypher query that only reads, keyed by column. A `derivation` adds its `Step`s to the graph."""
+        return self._database.query(cypher, parameters or {}, derivation, timeout)
+
+    @cached_property
+    def _database(self) -> Database:
+        from vdn.query.database import Database
+
+        return Database(self.frozen)
 
     def refine(self, image: Source, camera: Camera, model: str, pose: Pose | ArrayLike) -> Detection:
         """Refine a pose from elsewhere or from the last frame. Its score weighs it against nothing, not against rivals."""

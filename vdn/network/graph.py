@@ -17,7 +17,8 @@ from the parent's elements to the successor's. A specialization link is one edge
 nodes of one structure. `graph.graph` holds the `unit` and the `objects`, a dict from name to `Model`.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -25,7 +26,7 @@ import numpy as np
 
 from vdn.errors import NetworkError
 from vdn.network.density import BINS, KINDS, Feature
-from vdn.network.structure import MAX_ELEMENTS, ElementMap, Structure, automorphisms, compose
+from vdn.network.structure import MAX_ELEMENTS, ElementMap, Structure, automorphisms, identity
 
 COMBINES_INTO, SPECIALIZES_TO = "COMBINES_INTO", "SPECIALIZES_TO"
 
@@ -88,18 +89,27 @@ def generalization(graph: nx.MultiDiGraph, node: str) -> str | None:
     return next((parent for parent, edges in links if any(e["kind"] == SPECIALIZES_TO for e in edges.values())), None)
 
 
+def carried(feature: Feature, density: np.ndarray, element_map: Sequence[int]) -> tuple[Feature, np.ndarray]:
+    """A feature and its density, as they read on the elements that a map takes theirs to."""
+    a, b = element_map[feature.first], element_map[feature.second]
+    mirrored = (a ^ b) & 1 if feature.kind == "angle" else a > b  # α becomes π - α, or s becomes 1 / s
+    return Feature(feature.kind, min(a, b) >> 1, max(a, b) >> 1), density[::-1] if mirrored else density
+
+
+def preserves(turn: ElementMap, densities: Mapping[Feature, np.ndarray]) -> bool:
+    """Whether relabelling a node's elements leaves its densities as they are."""
+    moved = dict(carried(feature, density, turn) for feature, density in densities.items())
+    return moved.keys() == densities.keys() and all(np.allclose(moved[f], densities[f], atol=1e-6) for f in moved)
+
+
 def inherited(graph: nx.MultiDiGraph, node: str) -> dict[Feature, np.ndarray]:
     """A node's densities by feature: its own, and for other features its predecessors', carried through the links."""
     found: dict[Feature, np.ndarray] = {}
     for parent, _, edge in graph.in_edges(node, data=True):
-        for (kind, first, second), density in inherited(graph, parent).items():
+        for feature, density in inherited(graph, parent).items():
             if edge["kind"] == COMBINES_INTO:
-                first, second = compose((2 * first, 2 * second), edge["element_map"])
-                density = density[::-1] if kind == "angle" and (first ^ second) & 1 else density  # α becomes π - α
-                first, second = first >> 1, second >> 1
-            if first > second:  # s becomes 1 / s
-                first, second, density = second, first, density[::-1] if kind == "ratio" else density
-            found.setdefault(Feature(kind, first, second), density)
+                feature, density = carried(feature, density, edge["element_map"])
+            found.setdefault(feature, density)
     own = graph.nodes[node]
     return found | dict(zip(own["features"], own["densities"], strict=True))
 
@@ -116,13 +126,26 @@ def check(graph: nx.MultiDiGraph) -> None:
         known = all(kind in KINDS and 0 <= i < j < size for kind, i, j in held["features"])
         _require(known, node, "has a feature that is not an angle or ratio of an element and a later one")
         _require(np.shape(held["occurrences"]) == (len(held["shares"]), size), node, "needs one share an occurrence")
-        _require(held["object"] in graph.graph["objects"] or not len(held["shares"]), node, "has an unknown object")
+        described = held["object"] in graph.graph["objects"] or (held["object"] is None and not len(held["shares"]))
+        _require(described, node, "has an unknown object")
+        masses = np.asarray(held["densities"])
+        proper = (masses > 0).all() and (abs(masses.sum(axis=1) - 1) < 1e-3).all()
+        _require(proper, node, "needs densities that are above zero and sum to one")
+        _require(0 <= held["prior"] < np.inf, node, "needs a prior that is finite and not negative")
+        turns = set(held["automorphisms"])
+        _require(identity(size) in turns and turns <= _turns(held["structure"]), node, "has wrong automorphisms")
+        if held["object"] is not None:
+            lines = 2 * graph.graph["objects"][held["object"]].sights.shape[1]
+            inside = ((held["occurrences"] >= 0) & (held["occurrences"] < lines)).all()
+            _require(inside, node, "occurs on lines that its object lacks")
+    special = {node for _, node, kind in graph.edges(data="kind") if kind == SPECIALIZES_TO}
     for parent, node, edge in graph.edges(data=True):
         part, whole = graph.nodes[parent]["structure"], graph.nodes[node]["structure"]
         if edge.get("kind") == SPECIALIZES_TO:
             _require(part == whole, node, f"specializes {parent}, which has another structure")
         else:
             _require(edge.get("kind") == COMBINES_INTO, node, f"has a link of no known kind from {parent}")
+            _require(special.isdisjoint((parent, node)), node, f"links {parent}, but specializations do not combine")
             _require(_embeds(part, whole, edge["element_map"]), node, f"does not hold {parent} where its link says")
 
 
@@ -130,8 +153,21 @@ def _embeds(part: Structure, whole: Structure, element_map: Sequence[int]) -> bo
     targets = {d >> 1 for d in element_map}
     if len(targets) != part.size or len(element_map) != part.size or not targets <= set(range(whole.size)):
         return False
-    image = whole.part(element_map)
-    return image.joints == part.joints and all(a * b >= 0 for a, b in zip(image.turns, part.turns, strict=True))
+    return fits(part, whole.part(element_map))
+
+
+def fits(model: Structure, figure: Structure) -> bool:
+    """Whether a figure, element for element, has a model's junctions and parallels, and no turn against the model's."""
+    return (
+        figure.joints == model.joints
+        and all(a * b >= 0 for a, b in zip(figure.turns, model.turns, strict=True))
+        and all(figure.parallels[i] == figure.parallels[j] for i, j in enumerate(model.parallels))
+    )
+
+
+@functools.cache
+def _turns(structure: Structure) -> frozenset[ElementMap]:
+    return frozenset(automorphisms(structure))
 
 
 def _require(condition: bool, node: str, complaint: str) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from vdn.match.matcher import Matcher
+from vdn.match.plain import batched
 from vdn.match.specialize import MATCH, OCCURRENCE
 from vdn.network.arrays import Frozen
 from vdn.options import Options
@@ -59,7 +60,7 @@ class Search:
         return self._late() or (enough is not None and sum(map(self.narrowing.reports, self.verified)) >= enough)
 
     def _search(self, level: Level, area: float, budget: int) -> None:
-        self.level, self.matcher = level, Matcher(self.network, level.scene, budget)
+        self.level, self.matcher = level, Matcher(self.network, level.scene, budget, batched(self.network, self.options.extension))
         self.matchers.append(self.matcher)
         self.waiting = np.empty((0, 3), np.int32), np.empty(0)  # candidates, and their chances
         self.posed = np.empty((0, 3), np.int32), np.empty((0, 3, 4)), np.empty(0)  # candidates, poses and merits

@@ -19,9 +19,14 @@ IMAGES = [demo.PICTURE, "absent.png", np.zeros((480, 640)), PICTURE[::-1, ::-1],
 
 
 def summary(outcomes):
-    return [
-        str(o) if isinstance(o, vdn.VdnError) else [(d.model, d.score, d.pose) for d in o.detections] for o in outcomes
-    ]
+    """Rounded, as freshly compiled kernels and another process's cached ones differ in their last bits."""
+
+    def rounded(result):
+        return [
+            (found.model, round(found.score, 5), found.pose.matrix.round(5).tolist()) for found in result.detections
+        ]
+
+    return [str(outcome) if isinstance(outcome, vdn.VdnError) else rounded(outcome) for outcome in outcomes]
 
 
 @pytest.fixture(scope="module")

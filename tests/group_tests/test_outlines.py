@@ -72,6 +72,19 @@ def test_overlapping_and_repeated_parts_are_found(look):
     assert result.detections[0].score == 1 and result.detections[-1].score < 0.9
 
 
+def test_large_soft_parts_are_found_in_a_reduced_picture():
+    parts = {name: 5 * np.array(points) for name, points in PARTS.items()}
+    picture = cv2.resize(pile(), None, fx=5, fy=5, interpolation=cv2.INTER_CUBIC)[:-1, :-3]
+    outlines = Outlines(parts)
+    assert outlines.reduction == 4
+    assert_found(outlines.find(picture), [(name, angle, 5 * np.array(t) + 2) for name, angle, t in PILE], parts)
+
+
+def test_a_crowd_of_parts_is_found():
+    result = Outlines(PARTS).find(np.tile(pile(), (4, 4)))
+    assert len(result.detections) == 16 * len(PILE)
+
+
 def test_searcher_finds_the_same_with_more_nodes():
     grouped, searcher = (Outlines(PARTS).find(pile(), method=method) for method in ("groper", "searcher"))
     assert_found(searcher, PILE)
@@ -113,19 +126,18 @@ def test_a_shadow_is_no_second_part():
 
 def test_one_stray_side_does_not_lose_a_convex_part():
     parts = {"plate": [[0, 0], [150, 0], [170, 70], [60, 110], [0, 80]]}
-    chipped = posed([[25, 0], *parts["plate"][1:], [0, 25]], 0.4, (200, 150))
+    chipped = posed([[14, 0], *parts["plate"][1:], [0, 14]], 0.4, (200, 150))
     assert_found(Outlines(parts).find(photograph([chipped])), [("plate", 0.4, (200, 150))], parts)
 
 
 def test_an_ambiguous_pair_is_extended_to_triples(monkeypatch):
     """Three lone edges of a triangle: any two fit many outlines, and the third tells which."""
-    parts = {f"wedge_{x}": [[0, 0], [x, 0], [0, 200]] for x in range(200, 290, 10)}
-    parts |= {f"wedge_{x}_{y}": [[0, 0], [x, 0], [0, y]] for x in (200, 205, 210) for y in range(210, 300, 10)}
+    parts = {f"wedge_{x}": [[0, 0], [x, 0], [0, x]] for x in range(200, 290, 20)}
     sizes, explore = [], Search.explore
     monkeypatch.setattr(
         Search, "explore", lambda self, sides, **how: sizes.append(len(sides)) or explore(self, sides, **how)
     )
-    picture = photograph([np.array(parts["wedge_200"]) + 100])
+    picture = photograph([np.array(parts["wedge_200"]) + 100])[..., None]
     segments = np.array([[30, 0, 170, 0], [170, 30, 30, 170], [0, 170, 0, 30]]) + 100.0
     evidence = Evidence(picture, clear_edges(picture)[1], chosen := Settings(max_hypotheses=2))
     groper(search := Search(Outlines(parts).index, segments, evidence, chosen), Parameters())

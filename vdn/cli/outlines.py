@@ -27,6 +27,7 @@ def add_parser(subparsers: Any) -> None:
     add("--perimeter", type=number, metavar="SHARE", help="how much of an outline must be seen (default: 0.5)")
     add("--distance-error", type=number, metavar="PIXELS", help="how far an edge may be from its place (default: 3)")
     add("--patience", type=arguments.positive(int), metavar="N", help="give up after N vain look-ups (default: 5000)")
+    add("--reduction", type=arguments.positive(int), metavar="N", help="search at 1/N size (default: suits the parts)")
     add("--method", choices=("groper", "searcher"), default="groper", help="searcher is the baseline without grouping")
 
 
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         settings = Settings(**{name: value for name, value in given.items() if value is not None})
     except ValueError as cause:
         raise VdnError(str(cause)) from None
-    outlines = Outlines.load(args.outlines)
+    outlines = Outlines.load(args.outlines, args.reduction)
 
     def report(picture: np.ndarray) -> Report:
         result = outlines.find(picture, settings, method=args.method)

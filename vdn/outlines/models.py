@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from vdn.errors import ModelError
 from vdn.files import PathLike, naming, read_bytes
+from vdn.outlines.settings import SHORTEST
 
 MAX_FILE_BYTES = 256 << 20
 MAX_EXTENT = 100_000.0  # pixels
@@ -38,8 +39,13 @@ def _named_once(items: list[tuple[str, Any]]) -> dict[str, Any]:
     return named
 
 
-def polygon(points: ArrayLike) -> np.ndarray:
-    """An outline's corners, with its inside on the left, and without repeated or collinear points."""
+def area(z: np.ndarray) -> float:
+    """Positive where the inside is on the left."""
+    return float(((z - z[0]).conj() * np.roll(z - z[0], -1)).imag.sum() / 2)
+
+
+def ring(points: ArrayLike) -> np.ndarray:
+    """An outline's points, checked, with its inside on the left and no repeats."""
     try:
         xy = np.asarray(points)
     except ValueError:  # rows of different lengths
@@ -51,11 +57,15 @@ def polygon(points: ArrayLike) -> np.ndarray:
     z = xy[:, 0] + 1j * xy[:, 1].astype(float)
     if np.abs(xy).max() > 1e12 or np.abs(z - z[0]).max() > MAX_EXTENT:
         raise ModelError(f"is past the limit of {MAX_EXTENT:,.0f} pixels across")
-    if np.sum(((z - z[0]).conj() * np.roll(z - z[0], -1)).imag) < 0:
+    if area(z) < 0:
         z = z[::-1]
     z = z[np.append(True, np.diff(z) != 0)]
     z = z[:-1] if len(z) > 1 and z[0] == z[-1] else z
-    z = np.roll(z, -np.lexsort((z.imag, z.real))[0])  # a true corner, and the same one however the list began
+    return np.roll(z, -np.lexsort((z.imag, z.real))[0])  # a true corner, and the same one however the list began
+
+
+def polygon(z: np.ndarray) -> np.ndarray:
+    """The corners of a ring, without points that lie on a line or nearly so."""
     kept = _kept(z)
     if len(kept) < 3:
         raise ModelError("encloses less than a pixel or so; are its points in pixels?")
@@ -63,7 +73,10 @@ def polygon(points: ArrayLike) -> np.ndarray:
         raise ModelError(f"has {len(kept):,} corners, past the limit of {MAX_EDGES}")
     if _crosses_itself(z[kept]):
         raise ModelError("crosses itself; give its points in order around the part")
-    return _refitted(z, kept)
+    corners = _refitted(z, kept)
+    if np.count_nonzero(np.abs(corners - np.roll(corners, 1)) >= SHORTEST) < 2:
+        raise ModelError(f"needs two straight edges of {SHORTEST:.0f} pixels; are its points in pixels?")
+    return corners
 
 
 def _kept(ring: np.ndarray) -> np.ndarray:

@@ -12,19 +12,20 @@ from vdn.outlines.settings import SHORTEST
 
 _TELLING = 4  # sides that make a convex group worth looking up alone
 _NEXT = 5  # triples tried straight after the pair that they extend
+_GROUPS_A_FIND = 120  # the paper groups anew after each find; in a crowd that would take cubic time
 _SALVAGED = 5  # of a group that failed, so many of the longest sides are tried in pairs
 
 Sides = frozenset[int]
 
 
 def groper(search: Search, parameters: Parameters) -> None:
-    """Steps 3 to 8 of the paper's section 4: group what is left anew after each object found."""
+    """Steps 3 to 8 of the paper's section 4: group what is left anew as objects are found."""
     tried: dict[Sides, Outcome] = {}
-    while _find_one(search, parameters, tried):
+    while _find_some(search, parameters, tried):
         pass
 
 
-def _find_one(search: Search, parameters: Parameters, tried: dict[Sides, Outcome]) -> bool:
+def _find_some(search: Search, parameters: Parameters, tried: dict[Sides, Outcome]) -> bool:
     groups = convex_groups(search.points.view(np.float64).reshape(-1, 4)[search.left], parameters)
     sides = 2 * search.left[groups.sides >> 1] + (groups.sides & 1)
     by_length = list(zip(search.lengths(sides).tolist(), sides.tolist(), strict=True))
@@ -33,20 +34,27 @@ def _find_one(search: Search, parameters: Parameters, tried: dict[Sides, Outcome
         for a, b in itertools.pairwise(groups.starts)
     ]
     ambiguous: dict[Sides, None] = {}
+    left, finds, enough = set(search.left.tolist()), 0, 1 + len(groups) // _GROUPS_A_FIND
+
+    def explore(key: Sides, last_resort: bool) -> None:
+        nonlocal left, finds
+        if all(side >> 1 in left for side in key):
+            tried[key] = search.explore(key, last_resort=last_resort)
+            if tried[key] is Outcome.FOUND:
+                left, finds = set(search.left.tolist()), finds + 1
+
     for key in _pool(groups, runs, tried):
         if key not in tried:
-            if search.out_of_patience:
-                break
-            tried[key] = search.explore(key)
-            if tried[key] is Outcome.FOUND:
-                return True
-        if tried[key] is Outcome.MANY:
+            explore(key, False)
+        if finds == enough or search.out_of_patience:
+            break
+        if tried.get(key) is Outcome.MANY:
             ambiguous[key] = None
-    for key in sorted(ambiguous, key=len, reverse=True)[: search.settings.patience // 10]:
-        tried[key] = search.explore(key, last_resort=True)
-        if tried[key] is Outcome.FOUND:
-            return True
-    return False
+    if not finds:
+        for key in sorted(ambiguous, key=len, reverse=True)[: search.settings.patience // 10]:
+            if finds < enough:
+                explore(key, True)
+    return finds > 0
 
 
 def _pool(groups: Groups, runs: list[list[int]], tried: dict[Sides, Outcome]) -> Iterator[Sides]:

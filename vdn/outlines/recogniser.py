@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -15,11 +16,13 @@ from vdn.group import Parameters
 from vdn.outlines.edges import clear_edges
 from vdn.outlines.evidence import Evidence
 from vdn.outlines.index import build_index
-from vdn.outlines.models import polygon, read_outlines
+from vdn.outlines.models import area, polygon, read_outlines, ring
 from vdn.outlines.orders import groper, searcher
 from vdn.outlines.search import Search
-from vdn.outlines.settings import SHORTEST, Settings
+from vdn.outlines.settings import Settings
 from vdn.picture import Source, read_picture
+
+_AMPLE = 80.0  # pixels: the side of a square as large as a part need be in the picture searched
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,26 +52,32 @@ class Result:
 
 
 class Outlines:
-    """Flat parts to find, as {name: points (n, 2)} in the pixels of the pictures."""
+    """Flat parts to find, as {name: points (n, 2)} in the pixels of the pictures.
 
-    def __init__(self, outlines: Mapping[str, ArrayLike]) -> None:
+    Pictures are searched at 1 / `reduction` of their size, and the settings' pixels are those of that size. By
+    default, pictures of large parts are reduced: their edges are too soft and uneven for an error of a few pixels.
+    """
+
+    def __init__(self, outlines: Mapping[str, ArrayLike], reduction: int | None = None) -> None:
         if not outlines:
             raise ModelError("there are no outlines")
-        polygons = []
+        rings, polygons = {}, {}
         for name, points in outlines.items():
             with naming(f"outline {name!r}"):
-                polygons.append(corners := polygon(points))
-                if np.count_nonzero(np.abs(corners - np.roll(corners, 1)) >= SHORTEST) < 2:
-                    raise ModelError(f"needs two straight edges of {SHORTEST:.0f} pixels; are its points in pixels?")
-        self.corners = {name: z.view(np.float64).reshape(-1, 2) for name, z in zip(outlines, polygons, strict=True)}
-        self.index = build_index(polygons)
+                rings[name] = ring(points)
+        self.reduction = reduction or max(int(min(map(area, rings.values())) ** 0.5 / _AMPLE), 1)
+        for name, z in rings.items():
+            with naming(f"outline {name!r}"):
+                polygons[name] = polygon(z / self.reduction)
+        self.corners = {name: self.reduction * z.view(np.float64).reshape(-1, 2) for name, z in polygons.items()}
+        self.index = build_index(list(polygons.values()))
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
+    def load(cls, path: PathLike, reduction: int | None = None) -> Self:
         """Read a JSON file of the form {"name": [[x, y], ...]}."""
         outlines = read_outlines(path)
         with naming(path):
-            return cls(outlines)
+            return cls(outlines, reduction)
 
     def find(
         self,
@@ -82,6 +91,8 @@ class Outlines:
             raise ValueError(f"method must be 'groper' or 'searcher', not {method!r}")
         picture, settings = read_picture(image), settings or Settings()
         began = time.perf_counter()
+        if (k := self.reduction) > 1:
+            picture = np.atleast_3d(np.ascontiguousarray(cv2.blur(picture, (k, k), anchor=(0, 0))[::k, ::k]))
         segments, pixels = clear_edges(picture)
         search = Search(self.index, segments, Evidence(picture, pixels, settings), settings)
         if method == "groper":
@@ -90,7 +101,7 @@ class Outlines:
             searcher(search)
         names, detections = list(self.corners), []
         for outline, share, r, t in sorted(search.found, key=lambda placed: -placed.share):
-            shift = -t / r
+            shift = -t / r * k + (k - 1) * (0.5 + 0.5j)  # a reduced pixel is the mean of k by k
             detections.append(Detection(names[outline], -cmath.phase(r), (shift.real, shift.imag), share))
         stats = {"segments": len(segments), "nodes_explored": search.nodes}
         return Result(time.perf_counter() - began, detections, stats, search.out_of_patience)

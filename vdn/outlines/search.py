@@ -9,6 +9,7 @@ import numpy as np
 from vdn.outlines.align import LENGTH
 from vdn.outlines.evidence import Evidence
 from vdn.outlines.index import Index, look_up
+from vdn.outlines.models import area
 from vdn.outlines.settings import SHORTEST, Settings
 from vdn.outlines.verify import verify
 
@@ -82,10 +83,9 @@ class Search:
     def _record(self, placed: Placed) -> None:
         """Keep a find. Of two nearly in one place, the less complete is the other's shadow or far rim."""
         self._nodes_at_last_find = self.nodes
-        corners, directions, lengths = self._edges(placed.outline).T
-        area = (corners.conj() * directions * lengths).imag.sum() / 2
+        corners, _, lengths = self._edges(placed.outline).T
         # Area over perimeter is less than the gap between thin parts that lie side by side.
-        apart = min(_SAME_PLACE * np.abs(corners - corners[:, None]).max(), area / lengths.real.sum())
+        apart = min(_SAME_PLACE * np.abs(corners - corners[:, None]).max(), area(corners) / lengths.real.sum())
         for at, other in enumerate(self.found):
             if other.outline == placed.outline:
                 moved = (corners - placed.t) / placed.r * other.r + other.t

@@ -19,6 +19,9 @@ COMMANDS = (  # in the order of `vdn --help`
     "remove",
     "match",
     "bop",
+    "info",
+    "query",
+    "explore",
     "group",
     "outlines",
 )

@@ -30,8 +30,9 @@ from vdn.query.engine import LONGEST, Engine
 from vdn.query.guard import reading
 from vdn.results import Step
 
-CACHE_BYTES = 2 << 30  # past this, the databases that were used longest ago are deleted
-ABANDONED = 86_400  # seconds after which a half-built one is
+CACHE_BYTES = 1 << 30  # past this, the databases that were used longest ago are deleted
+SLOW = 5000  # nodes; the database of a larger network takes long enough to build that people should be told
+ABANDONED = 86_400  # seconds after which a half-built database is deleted
 # Characters copied at once. ladybug's time for lists of lists, which only nodes hold, grows as the square of a batch.
 BATCH = {"NODE": 1 << 20, "REL": 32 << 20}
 _CSV = """(header=false, auto_detect=false, parallel=false, delim=',', quote='"', escape='"')"""
@@ -126,7 +127,8 @@ def _cached(network: Frozen, folder: Path) -> Path:
             path.unlink()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     _prune(folder)
-    log.info("building the graph database in %s", folder)
+    slow = len(network.nodes.prior) > SLOW
+    log.log(logging.WARNING if slow else logging.INFO, "the first query builds a database in %s, for reuse", folder)
     with tempfile.TemporaryDirectory(prefix="building-", dir=folder) as scratch:
         built = Path(scratch, "graph.lbug")
         _fill(built, tables.network_tables(network), network)

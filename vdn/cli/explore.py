@@ -1,0 +1,32 @@
+"""`vdn explore`: a library's network as a page to explore, or as GraphML."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+from vdn.errors import VdnError
+from vdn.files import check_outputs
+
+
+def add_parser(subparsers: Any) -> None:
+    summary = "draw a library's network in one page that works offline, or export it as GraphML"
+    parser = subparsers.add_parser("explore", help=summary, description=summary)
+    parser.add_argument("library", metavar="LIB.vdn")
+    parser.add_argument("-o", "--output", default="network.html", metavar="FILE", help="ending in .html or .graphml")
+
+
+def run(args: argparse.Namespace) -> int:
+    from vdn import load
+    from vdn.explore import write_graphml, write_page
+
+    check_outputs([args.output], [args.library])
+    suffix = Path(args.output).suffix.lower()
+    if suffix not in (".html", ".htm", ".graphml"):
+        raise VdnError(f"{args.output}: the name must end in .html or .graphml")
+    if suffix == ".graphml":
+        write_graphml(load(args.library), args.output)
+    else:
+        write_page(load(args.library), args.output, title=Path(args.library).name)
+    print(f"{args.output}: {os.path.getsize(args.output) / 1e6:.1f} MB")
+    return 0

@@ -1,0 +1,114 @@
+"""Questions about a library's network, with typed answers and no Cypher. Nodes are given by id, objects by name."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from vdn.errors import NetworkError
+from vdn.network.density import Feature, bin_edges
+from vdn.network.graph import SPECIALIZES_TO, generalization, inherited
+
+if TYPE_CHECKING:
+    from vdn.library import Library
+
+DECISIVE = 3.0  # the odds at which a measurement tells two objects apart
+
+
+class Shared(NamedTuple):
+    node: str
+    name: str
+    priors: tuple[float, float]
+    """The share of each object's views that show it."""
+
+
+class Distinction(NamedTuple):
+    node: str
+    name: str
+    feature: Feature | None
+    """None where only one of the two objects shows the structure at all."""
+    share: float
+    """Of both objects' views: those that show the node, and where one measurement favours the right object 3 to 1."""
+
+
+class Density(NamedTuple):
+    edges: np.ndarray
+    """(BINS + 1,) angles in degrees, or length ratios. The outer bins of a ratio take all that lies beyond them."""
+    masses: np.ndarray
+    """(BINS,), summing to one."""
+
+    @property
+    def peak(self) -> float:
+        """The middle of the fullest bin."""
+        return float(self.edges[self.masses.argmax() :][:2].mean())
+
+
+def nodes_named(library: Library, name: str) -> list[str]:
+    """The ids of the nodes with this name, such as "2D-PRISM", the most often seen first."""
+    nodes = library.network.nodes
+    return sorted((node for node, own in nodes(data="name") if own == name), key=lambda node: -nodes[node]["prior"])
+
+
+def objects_with(library: Library, node: str) -> list[str]:
+    """The objects whose views contain a node, or any node of this name."""
+    graph = library.network
+    family = [node] if node in graph else nodes_named(library, node)
+    if not family:
+        raise NetworkError(f"the network has no node with the id or name {node!r}")
+    for general in family:
+        family += [n for _, n, kind in graph.out_edges(general, data="kind") if kind == SPECIALIZES_TO]
+    return sorted({graph.nodes[n]["object"] for n in family} - {None})
+
+
+def shared(library: Library, first: str, second: str) -> list[Shared]:
+    """The structures that both objects show, the largest first."""
+    nodes, ours, theirs = library.network.nodes, _descriptions(library, first), _descriptions(library, second)
+    both = sorted(ours.keys() & theirs.keys(), key=lambda node: (-nodes[node]["structure"].size, node))
+    return [Shared(n, nodes[n]["name"], (nodes[ours[n]]["prior"], nodes[theirs[n]]["prior"])) for n in both]
+
+
+def distinctions(library: Library, first: str, second: str) -> list[Distinction]:
+    """The features and structures that tell two objects apart, the best first. It is empty if none does."""
+    graph, ours, theirs = library.network, _descriptions(library, first), _descriptions(library, second)
+    found = []
+    for node in sorted(ours.keys() | theirs.keys()):
+        name, own = graph.nodes[node]["name"], [side[node] for side in (ours, theirs) if node in side]
+        priors = [graph.nodes[n]["prior"] for n in own]
+        if len(own) == 1:
+            found.append(Distinction(node, name, None, priors[0] / 2))
+            continue
+        a, b = (inherited(graph, n) for n in own)
+        for feature in sorted(a.keys() & b.keys()):
+            p, q = a[feature], b[feature]
+            share = (priors[0] * p[p >= DECISIVE * q].sum() + priors[1] * q[q >= DECISIVE * p].sum()) / 2
+            found.append(Distinction(node, name, feature, float(share)))
+    return sorted((one for one in found if one.share > 0), key=lambda one: -one.share)
+
+
+def density(library: Library, node: str, feature: tuple[str, int, int], object: str | None = None) -> Density:
+    """The density of a feature, such as ("ratio", 0, 1), at a node, or at its specialization to an object."""
+    graph = library.network
+    if node not in graph:
+        raise NetworkError(f"the network has no node with the id {node!r}; `nodes_named` gives ids")
+    if object is not None and graph.nodes[node]["object"] != object:
+        if node not in (own := _descriptions(library, object)):
+            raise NetworkError(f"{object} never shows {node}")
+        node = own[node]
+    densities: dict = inherited(graph, node)
+    if tuple(feature) not in densities:
+        held = ", ".join(str(tuple(known)) for known in sorted(densities)) or "none"
+        raise NetworkError(f"{node} has no feature {tuple(feature)}; it has {held}")
+    edges = bin_edges(feature[0])
+    return Density(np.degrees(edges) if feature[0] == "angle" else np.exp(edges), densities[tuple(feature)])
+
+
+def _descriptions(library: Library, name: str) -> dict[str, str]:
+    """An object's own nodes, by the structural node that each descends from."""
+    network, graph, found = library.frozen, library.network, {}
+    for number in np.flatnonzero(network.nodes.object == network.solid_number(name)):
+        root = node = network.labels["ids"][number]
+        while (parent := generalization(graph, root)) is not None:
+            root = parent
+        found[root] = node
+    return found

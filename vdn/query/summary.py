@@ -1,0 +1,48 @@
+"""What `vdn info` says of a library."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vdn.query.alike import look_alikes
+
+if TYPE_CHECKING:
+    from vdn.library import Library
+
+
+def summary(library: Library, least: float = 0.1) -> dict[str, Any]:
+    """The parts, the network's size and sharing, and the look-alikes from at least this share of views, as JSON."""
+    network, nodes = library.frozen, library.frozen.nodes
+    families = (nodes.object[slice(*nodes.specialization_start[n : n + 2])] for n in range(len(nodes.size)))
+    users = [np.unique(family[family >= 0]) for family in families]  # the objects that show each structure
+    counts = np.array([len(objects) for objects in users], int)
+    return {
+        "unit": library.unit,
+        "parts": [
+            {
+                "name": name,
+                "size": np.ptp(solid.vertices, axis=0).tolist(),
+                "diameter": solid.diameter,
+                "edges": len(solid.lines),
+                "symmetries": len(solid.symmetries),
+                "nodes": int((nodes.object == number).sum()),
+            }
+            for number, (name, solid) in enumerate(library.solids.items())
+        ],
+        "network": {
+            "nodes": len(nodes.prior),
+            "structures": len(nodes.size),
+            "combinations": len(network.labels["links"]),
+            "specializations": int((network.edges[:, 2] < 0).sum()),
+            "extensions": len(network.table.link),
+            "indirect_extensions": int((network.table.link < 0).sum()),
+            "shared_structures": int((counts > 1).sum()),
+            "objects_per_structure": float(counts.sum() / max(len(counts), 1)),
+        },
+        "look_alikes": [
+            {"first": pair.first, "second": pair.second, "share": pair.share, "scale": pair.scale}
+            for pair in look_alikes(library, least)
+        ],
+    }

@@ -1,14 +1,17 @@
 """From triangles to a Polyhedron: repair, merge faces, tell rounds from edges, join lines, find symmetries."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from polyhedra.edges import Edges, find_edges
+from polyhedra.faces import Faces
 from polyhedra.fillets import WIDTH, find_fillets
 from polyhedra.geometry import SKEW, norm
 from polyhedra.limits import Refusal, check_mesh
 from polyhedra.repair import closed_shells
-from polyhedra.rounds import find_rounds
+from polyhedra.rounds import Rounds, find_rounds
 from polyhedra.skeleton import SHORTEST, join, largest_drawing
 from polyhedra.solid import Polyhedron
 from polyhedra.surface import occluder, outer_surface
@@ -18,6 +21,16 @@ GAP = 5e-5  # diameters: the uncertainty of a vertex near the origin
 ROUNDING = 2e-7  # more for each diameter from the origin, as most files hold single precision
 MAX_EDGES = 2000  # of each kind: only the longest are kept
 LEAST_DRAWING = 0.5  # diameters of connected straight edges that make a part polyhedral
+SPARSE = 1.5  # with fewer, wider fillets are collapsed too
+
+
+class _Drawing(NamedTuple):
+    sharp: Edges
+    smooth: Edges
+    skeleton: Edges
+    corners: np.ndarray
+    lines: np.ndarray
+    connected: float  # the length of the largest connected set of lines
 
 
 def _diameter(points: np.ndarray) -> float:
@@ -29,6 +42,20 @@ def _diameter(points: np.ndarray) -> float:
 
 def _longest(edges: Edges) -> Edges:
     return edges.turned(edges.along @ SKEW < 0)[edges.order()[:MAX_EDGES]]
+
+
+def _draw(faces: Faces, triangles: np.ndarray, rounds: Rounds, widest: float) -> _Drawing:
+    """The edges and the skeleton, with fillets and chamfers up to `widest` across collapsed."""
+    straight, rims, outlines = map(_longest, find_edges(faces, triangles, rounds, find_fillets(faces, rounds, widest)))
+    long = norm(straight.along) > SHORTEST
+    drawn = straight[long]
+    corners, lines = join(drawn)
+    skeleton = drawn.moved(corners[lines])
+    order = skeleton.order()
+    # An edge that stops just short of its corner, at a fillet or chamfer, is seen to reach it.
+    close = norm(skeleton.points - drawn.points)[:, :, None] < widest
+    sharp = drawn.moved(np.where(close, skeleton.points, drawn.points))[order] + straight[~long] + rims
+    return _Drawing(sharp, outlines, skeleton[order], corners, lines[order], largest_drawing(corners, lines))
 
 
 def build(vertices: np.ndarray, triangles: np.ndarray, name: str, unit: str | None) -> Polyhedron:
@@ -47,18 +74,13 @@ def build(vertices: np.ndarray, triangles: np.ndarray, name: str, unit: str | No
     faces, diameter = faces.scaled(1 / across), across * size
 
     rounds = find_rounds(faces)
-    straight, rims, outlines = find_edges(faces, triangles, rounds, find_fillets(faces, rounds))
-    straight, rims, outlines = _longest(straight), _longest(rims), _longest(outlines)
-    drawn = straight[norm(straight.along) > SHORTEST]
-    corners, lines = join(drawn)
-    if len(lines) == 0 or largest_drawing(corners, lines) < LEAST_DRAWING:
+    drawing = _draw(faces, triangles, rounds, WIDTH)
+    if drawing.connected < SPARSE:  # a part that is rounded all over is better drawn roughly than refused
+        rough = _draw(faces, triangles, rounds, 2 * WIDTH)
+        drawing = rough if rough.connected > 2 * drawing.connected else drawing
+    if drawing.connected < LEAST_DRAWING:
         raise Refusal("it is not polyhedral: it has too few straight edges that meet at corners")
-    skeleton = drawn.moved(corners[lines])
-    order = skeleton.order()
-    # An edge that stops just short of its corner, at a fillet or chamfer, is seen to reach it.
-    close = norm(skeleton.points - drawn.points)[:, :, None] < WIDTH
-    reaching = drawn.moved(np.where(close, skeleton.points, drawn.points))
-    edges = reaching[order] + straight[norm(straight.along) <= SHORTEST] + rims + outlines
+    edges, skeleton = drawing.sharp + drawing.smooth, drawing.skeleton
 
     surface, triangles, decimation = occluder(faces.vertices, triangles)
     rotations, centre = find_symmetries(faces, rounds)
@@ -73,11 +95,11 @@ def build(vertices: np.ndarray, triangles: np.ndarray, name: str, unit: str | No
         edges=np.ascontiguousarray(origin + diameter * edges.points),
         normals=np.ascontiguousarray(edges.normals),
         convex=edges.convex,
-        smooth=np.arange(len(edges)) >= len(edges) - len(outlines),
-        corners=np.ascontiguousarray(origin + diameter * corners),
-        lines=np.ascontiguousarray(lines[order], np.int32),
-        line_normals=np.ascontiguousarray(drawn.normals[order]),
-        line_convex=drawn.convex[order],
+        smooth=np.arange(len(edges)) >= len(edges) - len(drawing.smooth),
+        corners=np.ascontiguousarray(origin + diameter * drawing.corners),
+        lines=np.ascontiguousarray(drawing.lines, np.int32),
+        line_normals=np.ascontiguousarray(skeleton.normals),
+        line_convex=skeleton.convex,
         symmetries=symmetries,
         centre=centre,
         diameter=diameter,

@@ -147,7 +147,10 @@ def find_edges(
         normals = faces.normal[np.c_[faces.face[side], beyond]]
         convex = dot(cross(normals[:, 0], normals[:, 1]), faces.direction[side]) > 0
         edges += Edges(points, normals, convex, np.array([fillet.depth for fillet in fillets]))
-        ends, is_straight = np.r_[ends, faces.ends[side]], np.r_[is_straight, ~rounds.facet[beyond]]
+        ends, is_straight = (
+            np.r_[ends, faces.ends[side]],
+            np.r_[is_straight, ~rounds.facet[beyond] & ~rounds.curved[side]],
+        )
 
     single, chains = _chains(edges[is_straight], ends[is_straight], 1.5)
     straight = sum((_chords(chain, np.inf) for chain in chains), edges[is_straight][single])

@@ -9,10 +9,12 @@ import numpy as np
 from polyhedra.geometry import angle, area_vectors, cross, dot, half_edges, norm, sum_by, triangulate, unit
 from polyhedra.jit import kernel
 
+PARALLEL = math.cos(math.radians(0.2))
+
 
 @dataclass(frozen=True)
 class Faces:
-    """A closed surface of flat faces. Each edge is two sides, one for each face, which lies to its left from outside."""
+    """A closed surface of flat faces. Each edge is two sides, each with its face to the left from outside."""
 
     vertices: np.ndarray  # (n, 3)
     normal: np.ndarray  # (f, 3)
@@ -108,11 +110,14 @@ def _grow(
             for h in range(3 * t, 3 * t + 3):
                 u = twin[h] // 3
                 ax, ay, az = areas[u, 0], areas[u, 1], areas[u, 2]
-                aligned = least_cosine[u] * scale * math.sqrt(ax * ax + ay * ay + az * az)
-                joins = label[u] < 0 and abs(ax * nx + ay * ny + az * nz) >= aligned
+                cosine = abs(ax * nx + ay * ny + az * nz) / (scale * math.sqrt(ax * ax + ay * ay + az * az) + 1e-300)
+                # A needle may be taken from another face, or a step of no height would cut this one in two.
+                free = label[u] < 0 or (label[u] != count and least_cosine[u] < -0.99 < least_cosine[seed])
+                joins = free and cosine >= least_cosine[u]
+                reach = 5 * gap if cosine > PARALLEL else gap  # a plane's own error grows across a large face
                 for k in range(3):
                     height = nx * corners[u, k, 0] + ny * corners[u, k, 1] + nz * corners[u, k, 2] - offset
-                    joins = joins and abs(height) < gap * scale
+                    joins = joins and abs(height) < reach * scale
                 if joins:
                     label[u], queue[size] = count, u
                     size += 1
@@ -146,7 +151,7 @@ def flat_faces(vertices: np.ndarray, triangles: np.ndarray, gap: float, degrees:
     size = norm(areas)
     # The normal of a sliver means little: allow it the tilt that moving a vertex by `gap` would give.
     altitude = 2 * size / np.maximum(norm(corners - corners[:, [1, 2, 0]]).max(axis=1), 1e-300)
-    least_cosine = np.cos(np.minimum(np.radians(degrees) + gap / (altitude + 1e-30), 2.0))
+    least_cosine = np.cos(np.minimum(np.radians(degrees) + gap / (altitude + 1e-30), np.pi))
     label = _grow(corners, areas, least_cosine, twin, np.argsort(-size, kind="stable"), gap)
 
     # Two planes meet in a straight line, so a side ends only where three faces meet.

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import trimesh
 
-from polyhedra.formats import read_obj, read_off, read_ply
+from polyhedra.formats import decoded, read_obj, read_off, read_ply
 from polyhedra.limits import Refusal, check_bytes, check_count
 from polyhedra.solid import PolyhedronError
 from polyhedra.units import unit_name
@@ -50,11 +50,11 @@ def _checked_stl(data: bytes) -> bytes:
     if size <= len(data) < size + 50 or (declared and size <= len(data)):  # some exporters pad the end
         check_count(declared)
         return data[:size]
-    text = trimesh.util.decode_text(data).lower() if len(data) % 2 == 0 or b"\0" not in data else ""
+    text = decoded(data).lower()
     if "endsolid" not in text[-1000:]:
         raise Refusal("the file is truncated, or is not STL")
     check_count(text.count("endfacet"))
-    return data
+    return text.encode()
 
 
 def _checked_3mf(data: bytes) -> bytes:

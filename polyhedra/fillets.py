@@ -8,8 +8,10 @@ from polyhedra.faces import Faces
 from polyhedra.geometry import angle, cross, norm, unit
 from polyhedra.rounds import FLAT, SOFT, Rounds
 
-WIDTH = 0.03  # across the widest that collapses: a radius, or a chamfer's leg, of 2% on a square edge
-LARGER = 1.5  # the faces on either side are this much wider, or wider than WIDTH: an octagon is no chamfered square
+WIDTH = 0.03  # across the widest that normally collapses: a radius, or a chamfer's leg, of 2% on a square edge
+LARGER = (
+    1.5  # the faces on either side are this much wider, or wider than any fillet: an octagon is no chamfered square
+)
 STEEPEST = 80.0  # degrees: a strip that meets a face more steeply is a thin wall or a step
 SHARPEST = 150.0  # degrees: a strip that turns further is the rounded end of a wall
 
@@ -40,31 +42,35 @@ def _across(faces: Faces, face: int, point: np.ndarray, axis: np.ndarray) -> tup
     return first + leaving[nearest], point + hits[nearest]
 
 
-def _walk(faces: Faces, rounds: Rounds, start: int) -> Fillet | None:
+def _walk(faces: Faces, rounds: Rounds, start: int, widest: float) -> Fillet | None:
     """Follow the cross-section from the middle of a large face's side, over narrow strips, to another large face."""
     axis, side = faces.direction[start], start
     path: list[np.ndarray] = [faces.points[start].mean(axis=0)]
     strips: list[int] = []
+    turned = 0.0
     while True:
         face, bend = faces.other[side], faces.bend[side]
-        reverses = bend > FLAT and faces.convex[side] != faces.convex[start]
+        before, after = faces.normal[[faces.face[side], face]]
+        turn = np.degrees(np.arctan2(cross(before, after) @ axis, before @ after))
+        reverses = turn * turned < 0 and min(abs(turn), abs(turned)) > 2 * FLAT
+        turned += turn
         step = _across(faces, face, path[-1], axis)
-        if bend > STEEPEST or reverses or face in strips or step is None:
+        if bend > STEEPEST or reverses or len(strips) > 100 or step is None:
             return None
         run, chord = norm(step[1] - path[-1]), norm(path[-1] - path[0])
-        if strips and (run > WIDTH or ((bend > SOFT or not rounds.facet[face]) and run > LARGER * chord)):
+        if strips and (run > widest or ((bend > SOFT or not rounds.facet[face]) and run > LARGER * chord)):
             break
         side = step[0]
         path.append(step[1])
         strips.append(face)
-        tapers = norm(cross(faces.direction[side], axis)) * min(faces.length[side], faces.length[start]) > WIDTH / 3
-        if norm(path[-1] - path[0]) > WIDTH or faces.width[face] > WIDTH or tapers:
+        tapers = norm(cross(faces.direction[side], axis)) * min(faces.length[side], faces.length[start]) > widest / 3
+        if norm(path[-1] - path[0]) > widest or faces.width[face] > widest or tapers:
             return None
 
     normals = faces.normal[[faces.face[start], face]]
     back = _across(faces, faces.face[start], path[0], -axis)
     behind = max(norm(back[1] - path[0]) if back else 0, faces.width[faces.face[start]])
-    if not FLAT < angle(*normals) < SHARPEST or behind < min(WIDTH, LARGER * chord):
+    if not FLAT < angle(*normals) < SHARPEST or behind < min(widest, LARGER * chord):
         return None
     # The middle is where the cross-section passes halfway between its two ends.
     along = (np.array(path) - path[0]) @ unit(path[-1] - path[0])
@@ -73,9 +79,9 @@ def _walk(faces: Faces, rounds: Rounds, start: int) -> Fillet | None:
     return Fillet(start, strips, face, middle - path[0], depth)
 
 
-def find_fillets(faces: Faces, rounds: Rounds) -> list[Fillet]:
+def find_fillets(faces: Faces, rounds: Rounds, widest: float) -> list[Fillet]:
     """Every stretch of small fillet or chamfer that borders a flat face, once: from the larger of its two faces."""
-    narrow = faces.width[faces.other] < np.minimum(WIDTH, 1.5 * faces.width[faces.face])
+    narrow = faces.width[faces.other] < np.minimum(widest, 1.5 * faces.width[faces.face])
     starts = np.flatnonzero(narrow & ~rounds.facet[faces.face] & (faces.bend < STEEPEST) & (faces.length > 0))
     owner: dict[int, int] = {}
     fillets = []
@@ -84,7 +90,7 @@ def find_fillets(faces: Faces, rounds: Rounds) -> list[Fillet]:
         if (
             face not in owner
             and owner.get(faces.other[start], face) == face
-            and (fillet := _walk(faces, rounds, start))
+            and (fillet := _walk(faces, rounds, start, widest))
         ):
             owner.update(dict.fromkeys(fillet.strips, face))
             fillets.append(fillet)

@@ -8,8 +8,8 @@ import itertools
 import re
 from collections.abc import Sequence
 
+import charset_normalizer
 import numpy as np
-from trimesh.util import decode_text
 
 from polyhedra.geometry import area_vectors, dot, loop_area, triangulate
 from polyhedra.limits import Refusal, check_count, check_mesh
@@ -38,8 +38,9 @@ def _split(points: Sequence | np.ndarray, polygons: Sequence | np.ndarray) -> Me
     return vertices, np.concatenate(triangles)
 
 
-def _text(data: bytes) -> str:
-    return decode_text(data).removeprefix("\ufeff")
+def decoded(data: bytes) -> str:
+    """The text of a file in any encoding; empty if it is not text."""
+    return str(charset_normalizer.from_bytes(data).best() or "").removeprefix("\ufeff")
 
 
 def _rows(text: str) -> list[str]:
@@ -51,7 +52,7 @@ def read_obj(data: bytes) -> Mesh:
     check_count(data.count(b"\nf "))
     points: list[list[float]] = []
     polygons = []
-    for row in _rows(re.sub(r"\\[ \t]*\r?\n", " ", _text(data))):
+    for row in _rows(re.sub(r"\\[ \t]*\r?\n", " ", decoded(data))):
         kind, *words = row.split()
         if kind == "v":
             points.append([float(word) for word in words[:3]])
@@ -64,7 +65,7 @@ def read_obj(data: bytes) -> Mesh:
 
 
 def read_off(data: bytes) -> Mesh:
-    rows = _rows(re.sub(r"^\s*[A-Z]*OFF", "", _text(data), count=1, flags=re.MULTILINE))
+    rows = _rows(re.sub(r"^\s*[A-Z]*OFF", "", decoded(data), count=1, flags=re.MULTILINE))
     n, m = map(int, rows[0].split()[:2])
     check_count(m)
     polygons = [row.split() for row in rows[1 + n : 1 + n + m]]
@@ -107,7 +108,7 @@ def _ply_element(body: memoryview, count: int, properties: Properties) -> tuple[
 
 def read_ply(data: bytes) -> Mesh:
     if not re.match(rb"\W*ply", data):
-        data = _text(data).encode()
+        data = decoded(data).encode()
     end = re.search(rb"^[ \t]*end_header[ \t]*(\r\n|\n|\r)", data, re.MULTILINE)
     if not end:
         raise Refusal("the file is truncated, or is not PLY: its header has no end")
@@ -116,7 +117,7 @@ def read_ply(data: bytes) -> Mesh:
 
     def kind(word: str) -> str:
         order = ">" if form == "binary_big_endian" else "<"
-        return "f8" if form == "ascii" else np.dtype(_PLY_TYPES.get(word, word)).newbyteorder(order).str
+        return "f8" if form == "ascii" else order + np.dtype(_PLY_TYPES.get(word, word)).str[1:]
 
     elements: list[tuple[str, int, Properties]] = []
     for words in header:

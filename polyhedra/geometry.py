@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-SKEW = np.array([0.8017837, 0.5345225, 0.2672612]) + [0, 1e-2 * np.pi, 1e-2 * np.e]  # breaks ties: along no part's axis
+SKEW = np.array([0.8017837, 0.5659384, 0.2944440])  # breaks ties: along no part's axis
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def loop_area(points: np.ndarray) -> np.ndarray:
 
 
 def triangulate(vertices: np.ndarray, loops: Sequence[Sequence[int]], normal: np.ndarray) -> np.ndarray:
-    """Triangles (m, 3) that fill a flat polygon. Its outer loops run anticlockwise about `normal`, its holes clockwise."""
+    """Triangles (m, 3) that fill a flat polygon. Outer loops run anticlockwise about `normal`, holes clockwise."""
     if len(loops) == 1 and len(loops[0]) == 3:
         return np.array(loops)
     axis = int(abs(normal).argmax())

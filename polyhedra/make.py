@@ -61,7 +61,10 @@ def _raised(
     with naming(name):
         if not all(0 < length < np.inf for length in (height, *positive)):
             raise Refusal("its sizes must be positive numbers")
-        outline = np.array(outline, dtype=float)
+        try:
+            outline = np.array(outline, dtype=float)
+        except (TypeError, ValueError):
+            outline = np.empty(0)
         if outline.ndim != 2 or outline.shape[1] != 2 or len(outline) < 3 or not np.isfinite(outline).all():
             raise Refusal("its outline must be three or more finite points (x, y)")
         k = len(outline)

@@ -27,20 +27,22 @@ from polyhedra.limits import Refusal
 from polyhedra.visibility import hidden
 
 MAX_HOLES = 0.2  # the share of the surface that may be missing
-MAX_OPEN_EDGES = 100_000
+MAX_OPEN_EDGES = 50_000  # with more, it is a heap of triangles and not worth mending
+MAX_SEAMS = 10_000  # likewise, of half-edges where more than two triangles meet
+MAX_NEIGHBOURS = 5_000_000  # likewise, of the open vertices near open edges
 _OPEN = "its surface is not closed: the file is truncated, or faces are missing"
 
 
 def _sharing(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How many triangles share each half-edge's edge, and the pairs (k, 2) of half-edges that have one to themselves."""
+    """How many triangles share each half-edge's edge, and the pairs (k, 2) of half-edges alone on an edge."""
     tail, head = half_edges(triangles)
     key = np.minimum(tail, head) << 32 | np.maximum(tail, head)
     order = np.argsort(key, kind="stable")
     starts = np.flatnonzero(np.diff(key[order], prepend=-1))
-    counts = np.diff(starts, append=len(key))
+    counts = np.diff(starts, append=len(key)).astype(int)
     sharing = np.empty(len(key), int)
     sharing[order] = np.repeat(counts, counts)
-    return sharing, order[starts[counts == 2, None] + [0, 1]]
+    return sharing, order[starts[counts == 2, None] + np.arange(2)]
 
 
 def _ranks(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,9 +80,12 @@ def _split_t_junctions(
     tail, head = half_edges(triangles)
     loose = np.union1d(tail[open_edges], head[open_edges])
     tree = KDTree(vertices[loose])
+    a, b = vertices[tail[open_edges]], vertices[head[open_edges]]
+    middle, radius = (a + b) / 2, norm(b - a) / 2
+    if 100 * tree.query_ball_point(middle[::100], radius[::100], return_length=True).sum() > MAX_NEIGHBOURS:
+        raise Refusal(_OPEN)
     passed = {}
-    for h in open_edges:
-        start, along = vertices[tail[h]], vertices[head[h]] - vertices[tail[h]]
+    for h, start, along in zip(open_edges, a, b - a, strict=True):
         near = loose[tree.query_ball_point(start + along / 2, norm(along) / 2)]
         near = near[(near[:, None] != triangles[h // 3]).all(axis=1)]
         near = near[norm(cross(vertices[near] - start, along)) < gap * norm(along)]
@@ -110,7 +115,7 @@ def _holes(triangles: np.ndarray) -> list[list[int]]:
     tail, head = half_edges(triangles)
     keys, edge = np.unique(np.minimum(tail, head) << 32 | np.maximum(tail, head), return_inverse=True)
     excess = np.bincount(edge, np.sign(head - tail)).astype(int)
-    onward = defaultdict(list)
+    onward: dict[int, list[int]] = defaultdict(list)
     for key, count in zip(keys[excess != 0].tolist(), excess[excess != 0].tolist(), strict=True):
         low, high = divmod(key, 1 << 32)
         onward[high if count > 0 else low] += [low if count > 0 else high] * abs(count)
@@ -178,7 +183,7 @@ def closed_shells(vertices: np.ndarray, triangles: np.ndarray, gap: float) -> tu
             sharing, pairs = _sharing(triangles)
     if len(triangles) == 0:
         raise Refusal("it has no volume")
-    if (sharing == 1).sum() > MAX_OPEN_EDGES:
+    if (sharing == 1).sum() > MAX_OPEN_EDGES or (sharing > 2).sum() > MAX_SEAMS:
         raise Refusal(_OPEN)
     if (sharing == 1).any():
         vertices, triangles = _split_t_junctions(vertices, triangles, np.flatnonzero(sharing == 1), gap)
@@ -187,8 +192,7 @@ def closed_shells(vertices: np.ndarray, triangles: np.ndarray, gap: float) -> tu
         triangles = _without_walls(vertices, *_patches(triangles, pairs), gap)
         sharing, pairs = _sharing(triangles)
     exposed = np.zeros(len(vertices), bool)  # on a true hole, not on a seam between bodies
-    exposed[triangles.ravel()[sharing == 1]] = True
-    exposed[half_edges(triangles)[1][sharing == 1]] = True
+    exposed[np.stack(half_edges(triangles))[:, sharing == 1]] = True
     closed = (sharing == 2).reshape(-1, 3).all(axis=1)
 
     triangles, patch = _patches(triangles, pairs)

@@ -63,6 +63,8 @@ def join(edges: Edges) -> tuple[np.ndarray, np.ndarray]:
 
 def largest_drawing(corners: np.ndarray, lines: np.ndarray) -> float:
     """The greatest total length of three or more connected lines."""
+    if len(lines) < 3:
+        return 0.0
     drawing = components(len(corners), lines)[lines[:, 0]]
     lengths = np.bincount(drawing, norm(corners[lines[:, 1]] - corners[lines[:, 0]]))
     return float(lengths[np.bincount(drawing) >= 3].max(initial=0))

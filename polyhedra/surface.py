@@ -5,7 +5,9 @@ from manifold3d import Error, Manifold, Mesh64, OpType
 
 from polyhedra.faces import Faces, flat_faces
 from polyhedra.limits import Refusal
+from polyhedra.rounds import NOISE
 
+MAX_FINE_FACETS = 50_000  # more are merged, frayed or not
 OCCLUDING_TRIANGLES = 3000  # a surface with more is decimated, as far as the largest of
 DECIMATION = (0.0005, 0.001, 0.002, 0.004)  # these errors allows
 
@@ -28,8 +30,24 @@ def _arrays(solid: Manifold) -> tuple[np.ndarray, np.ndarray]:
     return np.array(mesh.vert_properties[:, :3]), np.array(mesh.tri_verts, dtype=np.int64)
 
 
+def _is_fine_and_clean(faces: Faces, gap: float) -> bool:
+    """Whether rounds are so fine that merging within `gap` would fray them, and no flat face is in pieces."""
+    fine = (faces.width < 30 * gap).sum()
+    pieces = faces.face[(faces.bend < NOISE) & (faces.area[faces.face] <= faces.area[faces.other])]
+    return (
+        0.5 * len(faces.area) < fine < MAX_FINE_FACETS
+        and faces.area[np.unique(pieces)].sum() < 0.003 * faces.area.sum()
+    )
+
+
 def _merged(vertices: np.ndarray, triangles: np.ndarray, gap: float) -> tuple[Faces, np.ndarray]:
     """The faces of a closed surface, and their triangles. Larger triangles fix planes better, so merging repeats."""
+    # First what is exactly coplanar: small triangles, merged loosely, would spill from one facet onto the next.
+    exact = flat_faces(*_compact(vertices, triangles), gap / 25)
+    if 4 <= len(exact.area) < 0.4 * len(triangles):
+        vertices, triangles = exact.vertices, exact.triangles()
+    if _is_fine_and_clean(exact, gap):
+        return exact, exact.triangles()
     while True:
         if len(triangles) < 4:
             raise Refusal("it has no volume")

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from polyhedra.faces import Faces
-from polyhedra.geometry import SKEW, angle, cross, norm, unit
+from polyhedra.geometry import SKEW, angle, cross, dot, norm, unit
 from polyhedra.rounds import Rounds
 
 TOLERANCE = 0.01  # how far a symmetry may move an edge from an edge
@@ -66,7 +66,7 @@ def _misfits(faces: Faces, rounds: Rounds, centre: np.ndarray, rotations: np.nda
 
 
 def _group(rotations: np.ndarray) -> np.ndarray:
-    """An exact group among rotations (k, 3, 3) that are each nearly a symmetry, given identity first, then best first."""
+    """An exact group among rotations (k, 3, 3) that are nearly symmetries, given identity first, then best first."""
     rows = rotations.reshape(-1, 9)
     rotations = rotations[~np.triu(rows @ rows.T > SAME, 1).any(axis=0)]
     rows = rotations.reshape(-1, 9)
@@ -89,7 +89,8 @@ def _group(rotations: np.ndarray) -> np.ndarray:
 
 def find_symmetries(faces: Faces, rounds: Rounds) -> tuple[np.ndarray, np.ndarray]:
     """The group of rotations (s, 3, 3), identity first, and the point (3,) that they turn about."""
-    centre = faces.area @ faces.centroid / faces.area.sum()
+    cones = faces.area * dot(faces.normal, faces.centroid)  # three times the volume from the origin to each face
+    centre = 0.75 * cones @ faces.centroid / cones.sum()
     identity = np.eye(3)[None]
     flat = np.union1d(faces.face[rounds.straight], np.flatnonzero(~rounds.facet & (faces.area > 0)))
     rotations = _candidates(faces, flat, centre) if len(flat) else identity

@@ -20,10 +20,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 import vdn
-from benchmarks.truth import Shot, library_of, shots, which_object
-from vdn.search.find import prepared
+from benchmarks.truth import Shot, library_of, searched, shots, which_object
 from vdn.verify import score
 from vdn.verify.compete import Hypothesis, settle
+from vdn.verify.complete import FOUND
 
 SETS = {  # folder: arguments of benchmarks.scenes
     "parts_a": "parts --seed 101 --images 24 --size 800 600 --focal 950",
@@ -40,6 +40,7 @@ SETS = {  # folder: arguments of benchmarks.scenes
     "parts_c": "parts --seed 111 --images 40",
 }
 HIDDEN, NETWORKS, DECAY = 12, 4, 3.0  # units in each network, networks averaged, and the penalty on their weights
+SAMPLED = 80  # completed matches of each search
 FLOOR = -9.0  # competitions down to these log odds are examples
 
 
@@ -48,6 +49,8 @@ class Run(NamedTuple):
     shot: Shot
     hypotheses: list[Hypothesis]
     tolerance: float
+    completed: np.ndarray  # measures of some completed 3D matches
+    near: np.ndarray  # whether each is near enough to the truth to refine
 
 
 class Examples(NamedTuple):
@@ -85,20 +88,27 @@ def search(dataset: Path) -> Iterator[Run]:
         )
         cases = [(library, shot.picture, 5.0) for library in libraries] + [(fewer, worsened(shot.picture, rng), 9.0)]
         for library, picture, tolerance in cases:
-            run, levels = prepared(library.frozen, picture, shot.camera, vdn.Options(threads=1))
-            run.run(levels)
-            yield Run(library, shot._replace(picture=None), run.hypotheses, tolerance)
+            run = searched(library, picture, shot.camera)
+            completed = rng.permutation(np.flatnonzero(run.solved.tally[:, FOUND] > 0))[:SAMPLED]
+            near = [
+                which_object(library, run.solved.solid[i], run.solved.pose[i], shot, 8) is not None for i in completed
+            ]
+            merits = score.merit_measures(run.solved.tally[completed]), np.array(near, bool)
+            yield Run(library, shot._replace(picture=None), run.search.hypotheses, tolerance, *merits)
 
 
 def examples(runs: list[Run]) -> Examples:
     """The competitions as the current weights settle them."""
     rows = []
-    for library, shot, hypotheses, tolerance in runs:
+    for library, shot, hypotheses, tolerance, *_ in runs:
         for found in hypotheses:
             found.judge()
         K, taken = shot.camera.K, set()
         for verdict in settle(hypotheses, library.frozen.shapes, (K[0, 0], K[1, 1], K[0, 2], K[1, 2]), FLOOR):
-            contest, objects = len(rows), [which_object(library, h, shot, tolerance) for h in verdict.contenders]
+            contest, objects = (
+                len(rows),
+                [which_object(library, h.solid, h.pose, shot, tolerance) for h in verdict.contenders],
+            )
             rows += [
                 (h.measured, o is not None and o not in taken, contest)
                 for h, o in zip(verdict.contenders, objects, strict=True)
@@ -145,9 +155,20 @@ def fit(data: Examples) -> dict[str, np.ndarray]:
     }
 
 
-def write(weights: dict[str, np.ndarray]) -> None:
-    score.WEIGHTS.write_text(json.dumps({name: value.round(5).tolist() for name, value in weights.items()}) + "\n")
+def refit(network: str, data: Examples) -> None:
+    every = score.weights() | {network: fit(data)}
+    rounded = {name: {part: value.round(5).tolist() for part, value in parts.items()} for name, parts in every.items()}
+    score.WEIGHTS.write_text(json.dumps(rounded) + "\n")
     score.weights.cache_clear()
+    left = surprise(score.log_odds(network, data.measured), data)[0]
+    print(f"{network}: {data.contest.max() + 1} competitions, {data.right.sum()} right, surprise {left:.0f}")
+
+
+def refit_both(runs: list[Run]) -> None:
+    near = np.concatenate([run.near for run in runs])
+    refit("merit", Examples(np.concatenate([run.completed for run in runs]), near, np.arange(len(near))))
+    for _ in range(2):  # new weights change who meets whom
+        refit("score", examples(runs))
 
 
 def main() -> None:
@@ -158,11 +179,7 @@ def main() -> None:
         if not (folder / name / "camera.json").exists():
             kind, *options = recipe.split()
             subprocess.run([sys.executable, "-m", "benchmarks.scenes", kind, folder / name, *options], check=True)
-    runs = [run for name in SETS for run in search(folder / name)]
-    for _ in range(2):  # new weights change who meets whom
-        data = examples(runs)
-        write(fit(data))
-        print(f"{data.contest.max() + 1} competitions, surprise {surprise(score.log_odds(data.measured), data)[0]:.0f}")
+    refit_both([run for name in SETS for run in search(folder / name)])
 
 
 if __name__ == "__main__":

@@ -1,22 +1,29 @@
 """For each object that the search misses, the stage that lost it; and the recall that the score alone would allow.
 
-    python -m benchmarks.misses DATASET... [--models N] [--coarse]
+python -m benchmarks.misses DATASET... [--models N] [--coarse]
 """
 
 import argparse
 from collections import Counter
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
 import vdn
 from benchmarks.groper import table
-from benchmarks.truth import Placed, Shot, kernel_pose, library_of, pose_error, shots, which_object
+from benchmarks.truth import (
+    Placed,
+    Searched,
+    Shot,
+    library_of,
+    offered,
+    searched,
+    shots,
+    which_object,
+)
 from vdn.match.matcher import Matcher
-from vdn.search import control
-from vdn.search.find import prepared
 from vdn.verify.compete import Verdict, settle
+from vdn.verify.complete import FOUND
 
 STAGES = ("segments", "primitive matches", "extension", "specialization", "pose", "refinement", "score", "competition")
 
@@ -33,54 +40,41 @@ def lines_of_segments(library: vdn.Library, matcher: Matcher, placed: Placed, ca
     return np.r_[np.where(stray.min(axis=1) < 2, stray.argmin(axis=1), -1), -1]
 
 
-def stage(library: vdn.Library, search: control.Search, posed: list, shot: Shot, index: int, tolerance: float) -> str:
-    placed, matcher, names = shot.objects[index], search.matchers[-1], library.frozen.labels["objects"]
-    solid, occurrences, pool = library.solids[placed.model], library.frozen.occurrences, matcher.pool
-    if right := [h for h in search.hypotheses if which_object(library, h, shot, tolerance) == index]:
+def stage(library: vdn.Library, run: Searched, shot: Shot, index: int, tolerance: float) -> str:
+    placed, matcher, solved = shot.objects[index], run.search.matchers[-1], run.solved
+    number, pool = library.frozen.solid_number(placed.model), matcher.pool
+    if right := [h for h in run.search.hypotheses if which_object(library, h.solid, h.pose, shot, tolerance) == index]:
         return "competition" if max(h.log_odds for h in right) > 0 else "score"
-    lines = lines_of_segments(library, matcher, placed, shot.camera)
-    held = pool.segments[: pool.count[0]]
+    completed = solved.pose[(solved.solid == number) & (solved.tally[:, FOUND] > 0)]
+    if any(which_object(library, number, pose, shot, 2 * tolerance) == index for pose in completed):
+        return "refinement"
+    lines, held = lines_of_segments(library, matcher, placed, shot.camera), pool.segments[: pool.count[0]]
     on_object = ((lines[held >> 1] >= 0) | (held < 0)).all(axis=1)
-    sizes, solved = library.frozen.nodes.size[pool.node[: pool.count[0]]], False
-    for candidates, poses, merits in posed:
-        own = library.frozen.nodes.object[occurrences.node[candidates[:, 1]]] == names.index(placed.model)
-        solved |= (own & on_object[candidates[:, 0]]).any()
-        if any(pose_error(solid, pose, placed.pose, shot.camera) < 2 * tolerance for pose in poses[own & (merits > -np.inf)]):
-            return "refinement"
+    sizes = library.frozen.nodes.size[pool.node[: pool.count[0]]]
     if len(set(lines[lines >= 0])) < 4:
         return "segments"
     if (on_object & (sizes == 2)).sum() < 2:
         return "primitive matches"
-    return "pose" if solved else "specialization" if (on_object & (sizes >= 3)).any() else "extension"
+    if on_object[solved.match[(solved.solid == number) & (solved.level == len(run.levels) - 1)]].any():
+        return "pose"
+    return "specialization" if (on_object & (sizes >= 3)).any() else "extension"
 
 
 def found_in(library: vdn.Library, verdicts: list[Verdict], shot: Shot, tolerance: float) -> set[int | None]:
-    return {which_object(library, v.contenders[0], shot, tolerance) for v in verdicts if v.probabilities[0] >= 0.5}
+    winners = [verdict.contenders[0] for verdict in verdicts if verdict.probabilities[0] >= 0.5]
+    return {which_object(library, h.solid, h.pose, shot, tolerance) for h in winners}
 
 
 def breakdown(dataset: Path, library: vdn.Library, tolerance: float = 5.0) -> Counter[str]:
     counts: Counter[str] = Counter()
-    hypothesise, names = control.hypothesise, library.frozen.labels["objects"]
     for shot in shots(dataset):
-        posed: list = []
-
-        def recorded(*arguments, posed=posed):
-            poses, merits, solved = hypothesise(*arguments)
-            posed.append((arguments[-1], poses, merits))
-            return poses, merits, solved
-
-        search, levels = prepared(library.frozen, shot.picture, shot.camera, vdn.Options(threads=1))
-        with mock.patch.object(control, "hypothesise", recorded):
-            found = found_in(library, search.run(levels), shot, tolerance)
-        offered = [
-            levels[-1].examine(library.frozen, names.index(o.model), kernel_pose(library.solids[o.model], o.pose))[0]
-            for o in shot.objects
-        ]
-        ceiling = found_in(library, settle(search.hypotheses + offered, library.frozen.shapes, levels[-1].camera), shot, tolerance)
+        run = searched(library, shot.picture, shot.camera)
+        everything = run.search.hypotheses + offered(library, run, shot)
+        found = found_in(library, run.verdicts, shot, tolerance)
+        ceiling = found_in(library, settle(everything, library.frozen.shapes, run.levels[-1].camera), shot, tolerance)
         for index, placed in enumerate(shot.objects):
             if placed.visible >= 0.5:
-                last = [batch for batch in posed if batch[0][:, 0].max(initial=0) < search.matchers[-1].pool.count[0]]
-                counts["found" if index in found else stage(library, search, last, shot, index, tolerance)] += 1
+                counts["found" if index in found else stage(library, run, shot, index, tolerance)] += 1
                 counts.update(objects=1, ceiling=int(index in ceiling))
     return counts
 

@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 
 import vdn
 from benchmarks.dataset import picture_path, read, scenes
 from polyhedra import Polyhedron
-from vdn.verify.compete import Hypothesis
+from vdn.match.specialize import MATCH, OCCURRENCE
+from vdn.search import control
+from vdn.search.find import prepared
+from vdn.search.level import Level
+from vdn.verify.compete import Hypothesis, Verdict
+from vdn.verify.hypothesise import hypothesise
 
 
 class Placed(NamedTuple):
@@ -22,6 +28,23 @@ class Shot(NamedTuple):
     picture: np.ndarray
     camera: vdn.Camera
     objects: list[Placed]
+
+
+class Solved(NamedTuple):
+    """Every candidate whose pose was solved."""
+
+    level: np.ndarray
+    match: np.ndarray
+    solid: np.ndarray
+    pose: np.ndarray
+    tally: np.ndarray
+
+
+class Searched(NamedTuple):
+    search: control.Search
+    levels: list[Level]
+    verdicts: list[Verdict]
+    solved: Solved
 
 
 def shots(dataset: Path) -> Iterator[Shot]:
@@ -42,6 +65,32 @@ def library_of(dataset: Path, count: int = 20) -> vdn.Library:
     return vdn.compile_library(sorted((dataset / "models").glob("*.ply"))[:count])
 
 
+def searched(library: vdn.Library, picture: np.ndarray, camera: vdn.Camera, **options: Any) -> Searched:
+    """Run a search, and keep what it would forget."""
+    search, levels = prepared(library.frozen, picture, camera, vdn.Options(threads=1, **options))
+    batches = []
+
+    def recorded(*arguments: Any) -> tuple[np.ndarray, np.ndarray, int]:
+        poses, tallies, solved = hypothesise(*arguments)
+        candidates, network = arguments[-1], library.frozen
+        solids = network.nodes.object[network.occurrences.node[candidates[:, OCCURRENCE]]]
+        batches.append(
+            Solved(np.full(len(solids), len(search.matchers) - 1), candidates[:, MATCH], solids, poses, tallies)
+        )
+        return poses, tallies, solved
+
+    with mock.patch.object(control, "hypothesise", recorded):
+        verdicts = search.run(levels)
+    return Searched(search, levels, verdicts, Solved(*map(np.concatenate, zip(*batches, strict=True))))
+
+
+def offered(library: vdn.Library, run: Searched, shot: Shot) -> list[Hypothesis]:
+    """The reference poses of the objects that are half visible, refined and judged as the search's own are."""
+    known = [o for o in shot.objects if o.visible >= 0.5 and o.model in library.solids]
+    starts = [(library.frozen.solid_number(o.model), kernel_pose(library.solids[o.model], o.pose)) for o in known]
+    return [run.levels[-1].examine(library.frozen, number, pose)[0] for number, pose in starts]
+
+
 def kernel_pose(solid: Polyhedron, pose: vdn.Pose) -> np.ndarray:
     """A pose as `vdn.verify` takes it."""
     return np.c_[pose.R, pose.apply(solid.centre) / solid.diameter]
@@ -58,10 +107,10 @@ def pose_error(solid: Polyhedron, pose: np.ndarray, truth: vdn.Pose, camera: vdn
     )
 
 
-def which_object(library: vdn.Library, found: Hypothesis, shot: Shot, tolerance: float = 5.0) -> int | None:
-    """The object of the shot that a hypothesis has found, if any."""
-    solid = library.solids[library.frozen.labels["objects"][found.solid]]
+def which_object(library: vdn.Library, number: int, pose: np.ndarray, shot: Shot, tolerance: float = 5.0) -> int | None:
+    """The object of the shot that a pose of a model has found, if any."""
+    solid = library.solids[library.frozen.labels["objects"][number]]
     for i, placed in enumerate(shot.objects):
-        if placed.model == solid.name and pose_error(solid, found.pose, placed.pose, shot.camera) < tolerance:
+        if placed.model == solid.name and pose_error(solid, pose, placed.pose, shot.camera) < tolerance:
             return i
     return None

@@ -10,7 +10,7 @@ from polyhedra.visibility import faces_eye, hidden
 from vdn.network.views import SAMPLES, VIEWS, view_directions
 
 NEAREST = 2.0  # diameters; the views' distances run from here to infinity
-TYPICAL = 6.0  # diameters; what hides what is judged from here
+FAR = 100.0  # diameters. What hides a line depends on its own direction to the eye, so it is judged from afar.
 FORESHORTENED = 0.025  # of the diameter: a line that projects shorter is not seen
 SLIVER = np.sin(np.radians(7))  # nor is a corner that is flatter or sharper than this
 
@@ -29,7 +29,7 @@ def sample_views(solid: Polyhedron, count: int) -> Sampled:
     directions, _ = view_directions()
     fractions = (np.arange(SAMPLES) + 0.5) / SAMPLES
     points = (ends[:, :1] + fractions[:, None] * (ends[:, 1:] - ends[:, :1])).reshape(-1, 3)
-    eyes = solid.centre + TYPICAL * solid.diameter * directions
+    eyes = solid.centre + FAR * solid.diameter * directions
     shows = np.empty((VIEWS, len(points)), bool)
     _shown(points, eyes, solid.line_normals, solid.line_convex, solid.vertices, solid.triangles, solid.slack, shows)
     shows = shows.reshape(VIEWS, count, SAMPLES)

@@ -12,6 +12,7 @@ X, Y, COS2, SIN2, STRENGTH, SHARPNESS = range(6)
 
 SOBEL_GAIN = 128.0  # of the 5x5 operator, on a ramp of one grey level a pixel
 WEAKEST = 0.55  # grey levels a pixel: a step of about two levels
+RELIEF = 0.35  # by which an edgel must stand above the gradient two pixels away, or it is a ripple on smooth shading
 
 
 def find_edgels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -75,6 +76,8 @@ def _ridges(dx: np.ndarray, dy: np.ndarray, strength: np.ndarray, index: np.ndar
             shift = 0.5 * (after - before) / (2 * s - before - after)
             norm = 1 / math.sqrt(a * a + b * b)
             flank = min(strength[y - 2 * j, x - 2 * i], strength[y + 2 * j, x + 2 * i])
+            if s - flank < RELIEF:
+                continue
             edgels[count, X], edgels[count, Y] = x + i * shift, y + j * shift
             edgels[count, COS2], edgels[count, SIN2] = a * norm, b * norm
             edgels[count, STRENGTH], edgels[count, SHARPNESS] = s, 1 - flank / s

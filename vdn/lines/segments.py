@@ -11,9 +11,10 @@ from polyhedra.jit import inner, kernel
 from vdn.lines.edgels import COS2, SHARPNESS, SIN2, STRENGTH, X, Y, find_edgels
 
 SHORTEST = 6.0  # pixels
-STRAY = 0.8  # pixels from the line so far
-TURN = math.cos(2 * math.radians(24))  # of an edgel against the line, as a doubled angle
+STRAY = 1.0  # pixels from the line so far
+TURN = math.cos(2 * math.radians(28))  # of an edgel against the line, as a doubled angle
 GAP = 3  # missing edgels that end a segment
+FADE = 0.25  # of its mean strength: a segment does not run on into anything fainter
 
 FREE, TRIED, TAKEN = range(3)
 
@@ -60,7 +61,7 @@ def _grow(edgels: np.ndarray, cells: np.ndarray, width: int, state: np.ndarray, 
     slope = -edgels[seed, SIN2] / (1 + abs(edgels[seed, COS2]))
     n, su, sv = 1.0, 0.0, 0.0
     suu, suv = 12.0, 12.0 * slope  # the seed's own orientation holds the slope until a few edgels are in
-    offset = 0.0
+    offset, strength = 0.0, float(edgels[seed, STRENGTH])
     members[0] = seed
     size, step, start = 1, 0, int(u0 + 0.5)
     gap_ahead, gap_behind = 0, 0
@@ -76,7 +77,7 @@ def _grow(edgels: np.ndarray, cells: np.ndarray, width: int, state: np.ndarray, 
             nearest = STRAY * STRAY * norm
             for row in range(int(v), int(v) + 2):
                 e = cells[u * u_stride + row * v_stride]
-                if e < 0 or state[e] == TAKEN:
+                if e < 0 or state[e] == TAKEN or edgels[e, STRENGTH] * n < FADE * strength:
                     continue
                 stray = (edgels[e, V] - v0 - offset - slope * (edgels[e, U] - u0)) ** 2
                 aligned = sign * edgels[e, COS2] * (slope * slope - 1) - 2 * slope * edgels[e, SIN2] > TURN * norm
@@ -88,7 +89,7 @@ def _grow(edgels: np.ndarray, cells: np.ndarray, width: int, state: np.ndarray, 
             gap_behind = gap_behind + 1 if taken < 0 else 0
         if taken >= 0:
             members[size] = taken
-            size += 1
+            size, strength = size + 1, strength + edgels[taken, STRENGTH]
             du, dv = edgels[taken, U] - u0, edgels[taken, V] - v0
             n, su, sv, suu, suv = n + 1, su + du, sv + dv, suu + du * du, suv + du * dv
             slope = (suv * n - su * sv) / (suu * n - su * su)

@@ -92,7 +92,11 @@ def _evaluate(
             if supports[row] < LEAST:
                 continue
             match, slot = pool.count[0], slot_of(pool.keys, keys[row])
-            if match < len(pool.node) and pool.keys[slot] == 0:
+            for parent in (first, second):
+                pool.absorbed[parent] = max(pool.absorbed[parent], min(supports[row] / pool.probability[parent], 1.0))
+            if pool.keys[slot] != 0:  # made before, perhaps from less likely parents
+                pool.probability[pool.values[slot]] = max(pool.probability[pool.values[slot]], supports[row])
+            elif match < len(pool.node):
                 pool.keys[slot], pool.values[slot] = keys[row], match
                 pool.node[match], pool.entry[match] = made[row, NODE], made[row, ENTRY]
                 pool.parents[match, 0], pool.parents[match, 1] = first, second

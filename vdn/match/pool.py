@@ -18,6 +18,7 @@ class Pool(NamedTuple):
     entry: np.ndarray  # of the extension table, or -1
     evidence: np.ndarray  # log likelihood ratio of all its features
     probability: np.ndarray  # that it is correct
+    absorbed: np.ndarray  # the chance, if it is correct, that a larger match made from it is too
     tries: np.ndarray  # (2, capacity) how often it was selected for extension and for verification
     keys: np.ndarray  # hash table of the matches made and of the pairs tried
     values: np.ndarray
@@ -38,6 +39,7 @@ def new_pool(capacity: int, segments: int) -> Pool:
         entry=np.empty(capacity, np.int32),
         evidence=np.empty(capacity),
         probability=np.empty(capacity),
+        absorbed=np.zeros(capacity),
         tries=np.zeros((2, capacity), np.int8),
         keys=np.zeros(slots, np.int64),
         values=np.empty(slots, np.int32),

@@ -14,6 +14,7 @@ EXTEND, VERIFY = range(2)  # what a match is selected for
 LEVELS = 64  # of priority, three to a factor of two
 NEIGHBOURHOOD = 10  # matches selected in one round that may hold the same segment
 WEAR = 30.0  # selections around a segment that halve the priority of its matches
+ABSORPTION = 0.95  # a match adds little to the verification of a larger one that holds it
 PARTNERS = 8  # for each selection; a re-selection gets the next ones
 CONNECTED, CONTINUOUS, NEAR = 4.0, 2.0, 0.0  # the tiers of partners. Grouping adds from 0 to 1.
 
@@ -29,6 +30,7 @@ def select(pool: Pool, purpose: int, promise: np.ndarray, floor: float, count: i
     head, following = np.full(LEVELS, -1, np.int32), np.empty(total, np.int32)
     for match in range(total - 1, -1, -1):
         priority = pool.probability[match] * promise[pool.node[match], tries[match]]
+        priority *= 1 - ABSORPTION * pool.absorbed[match] * (purpose == VERIFY)
         if priority >= floor:
             worn, held = 0, 0
             for i in range(pool.segments.shape[1]):

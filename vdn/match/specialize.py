@@ -18,8 +18,8 @@ from vdn.network.rigidity import Form, line_vector, rigidity_form
 
 MATCH, OCCURRENCE, CUT = range(3)  # columns of a batch of candidates
 KEPT = 48  # candidates of one match
-GATE = 9.0  # chi-square, of two degrees of freedom
-CUT_SHORT = 1.3  # on its second try, a match's free ends are taken to fall short of their corners by about this
+GATE = 11.0  # chi-square, of two degrees of freedom
+CUT_SHORT = 1.22  # on its second try, a match's free ends are taken to fall short of their corners by about this
 F32 = np.float32
 Edge = tuple[np.float32, np.float32, np.float32, np.float32]  # x, y, its variance, and more along it over length²
 
@@ -61,7 +61,7 @@ def specialize(
             if occurrences.node[i] != holder:
                 holder = occurrences.node[i]
                 weight = odds * math.exp(metric_evidence(nodes, holder, figure) - general)
-            value = weight * occurrences.share[i] * math.exp(-0.5 * misfits[alive[k]])
+            value = weight * occurrences.share[i] * 0.75 / (1 + misfits[alive[k]] / 6) ** 4  # Student's t
             total += value
             if value > floor * total and (kept < KEPT or value > chances[count + KEPT - 1]):
                 at, kept = count + min(kept, KEPT - 1), min(kept + 1, KEPT)
@@ -90,7 +90,7 @@ def _observe(size: int, order: np.ndarray, figure: Figure, radius: float, cut: b
         x, y = figure.vectors[i, 0] / mean, figure.vectors[i, 1] / mean
         squared = x * x + y * y
         # Detection, then perspective: an edge that lies nearer than the figure's centre looks longer.
-        variance = (0.8 / mean) ** 2 + (0.35 * radius) ** 2 * (squared + 0.5)
+        variance = (0.8 / mean) ** 2 + (0.4 * radius) ** 2 * (squared + 0.5)
         along = 0.0
         if figure.free[i]:
             along = 0.05 if cut else (1.5 / mean) ** 2 / max(squared, 1e-6)

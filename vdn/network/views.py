@@ -1,10 +1,8 @@
 """The sphere of views, cut into the cells of an equal-angle cube map."""
 
-import math
-
 import numpy as np
 
-from polyhedra.jit import inner
+from polyhedra.jit import inlined
 
 SIDE = 8  # cells along a face of the cube: about 11 degrees each
 VIEWS = 6 * SIDE * SIDE
@@ -21,7 +19,7 @@ def view_directions() -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(faces) / np.tile(norms, 6)[:, None], areas / areas.sum()
 
 
-@inner
+@inlined
 def view_cell(x: float, y: float, z: float) -> int:
     """The cell that holds a direction."""
     if abs(x) >= abs(y) and abs(x) >= abs(z):
@@ -30,6 +28,10 @@ def view_cell(x: float, y: float, z: float) -> int:
         axis, major, u, v = 1, y, z, x
     else:
         axis, major, u, v = 2, z, x, y
-    row = min(max(int((math.atan(u / abs(major)) * 2 / math.pi + 0.5) * SIDE), 0), SIDE - 1)
-    column = min(max(int((math.atan(v / abs(major)) * 2 / math.pi + 0.5) * SIDE), 0), SIDE - 1)
-    return ((2 * axis + (major < 0)) * SIDE + row) * SIDE + column
+    return ((2 * axis + (major < 0)) * SIDE + _step(u / abs(major))) * SIDE + _step(v / abs(major))
+
+
+@inlined
+def _step(tangent: float) -> int:
+    """The row or column at a tangent t from -1 to 1, where 4 atan(t) / π ≈ t (1 + 0.3475 (1 - |t|))."""
+    return min(max(int((tangent * (1.3475 - 0.3475 * abs(tangent)) + 1) * (SIDE / 2)), 0), SIDE - 1)

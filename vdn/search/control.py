@@ -16,7 +16,9 @@ from vdn.options import Options
 from vdn.search.level import Level
 from vdn.search.narrow import Narrowing
 from vdn.verify.compete import HOPELESS, Hypothesis, Verdict, contest, nearest_pose, settle
+from vdn.verify.complete import FOUND
 from vdn.verify.hypothesise import hypothesise
+from vdn.verify.score import log_odds, merit_measures
 
 # Work for a picture of the usual area: in all, and in each round.
 MATCHES, ROUNDS = 16_000, 12
@@ -24,7 +26,7 @@ PICKED_ROUNDS, RIVAL_ROUNDS = 6, 3  # when only some models or poses are wanted
 EXTENDED, SPECIALIZED, SOLVED, REFINED = 500, 350, 900, 8
 
 # Below these nothing is promising.
-EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, MERIT_FLOOR = 0.01, 0.003, 0.0005, 0.5
+EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, MERIT_FLOOR = 0.01, 0.003, 0.0005, -6.0
 SURE = 3.0  # log odds at which an object is verified, and removes the matches that it explains
 SAME = 2.5  # pixels within which a pose has been refined already
 
@@ -60,7 +62,10 @@ class Search:
         return self._late() or (enough is not None and sum(map(self.narrowing.reports, self.verified)) >= enough)
 
     def _search(self, level: Level, area: float, budget: int) -> None:
-        self.level, self.matcher = level, Matcher(self.network, level.scene, budget, batched(self.network, self.options.extension))
+        self.level, self.matcher = (
+            level,
+            Matcher(self.network, level.scene, budget, batched(self.network, self.options.extension)),
+        )
         self.matchers.append(self.matcher)
         self.waiting = np.empty((0, 3), np.int32), np.empty(0)  # candidates, and their chances
         self.posed = np.empty((0, 3), np.int32), np.empty((0, 3, 4)), np.empty(0)  # candidates, poses and merits
@@ -123,7 +128,7 @@ class Search:
         if len(chances) > count:
             chosen = chances > np.partition(chances, -count - 1)[-count - 1]
         self.waiting, candidates = (candidates[~chosen], chances[~chosen]), candidates[chosen]
-        poses, merits, solved = hypothesise(
+        poses, tallies, solved = hypothesise(
             network.nodes,
             network.occurrences,
             network.shapes,
@@ -135,13 +140,19 @@ class Search:
         )
         self.stats["poses"] += solved
         self.solved_from[candidates[:, MATCH]] = True
+        completed = tallies[:, FOUND] > 0
+        candidates, poses, merits = (
+            candidates[completed],
+            poses[completed],
+            log_odds("merit", merit_measures(tallies[completed])),
+        )
         good = merits > MERIT_FLOOR
         if self.picking:
             good[good] = self.narrowing.admits(self._solids(candidates[good]), poses[good], rough=True)
         self.posed = tuple(
             np.concatenate([old, new[good]]) for old, new in zip(self.posed, (candidates, poses, merits), strict=True)
         )
-        return len(candidates)
+        return len(tallies)
 
     def _refine(self, count: int) -> int:
         """Refine the best poses that are new, and verify those that are sure."""

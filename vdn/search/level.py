@@ -4,16 +4,16 @@ import copy
 from collections.abc import Iterator
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from vdn.lines import salient_segments
 from vdn.lines.grid import CELL, grid_of
+from vdn.lines.salience import halved
 from vdn.match.scene import Scene, prepare
 from vdn.network.arrays import Frozen
 from vdn.verify.compete import Hypothesis
+from vdn.verify.complete import REACH, Surroundings
 from vdn.verify.context import account, covers
-from vdn.verify.hypothesise import REACH, Surroundings
 from vdn.verify.pieces import BEYOND, KIND, LENGTH, OUTSIDE, STATE, SUPPORT, U, V
 from vdn.verify.refine import refine
 
@@ -48,14 +48,11 @@ class Level:
         """This level and the coarser ones, coarsest first."""
         height, width = (side // 2 for side in self.image.shape[:2])
         if 2 * max(height, width) > COARSEST and min(height, width) >= 32:
-            image = cv2.resize(self.image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
             K = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]]) @ self.K
             valid, wanted = (
                 None if m is None else m[: 2 * height : 2, : 2 * width : 2] for m in (self.valid, self.wanted)
             )
-            yield from Level(
-                image.reshape(height, width, -1), K, valid, wanted, 2 * self.pixel, self.grouping
-            ).pyramid()
+            yield from Level(halved(self.image), K, valid, wanted, 2 * self.pixel, self.grouping).pyramid()
         yield self
 
     @cached_property

@@ -40,7 +40,7 @@ class Hypothesis:
         self.measured = np.empty(len(MEASURES) + 2)
         measures(self.pieces, self.pixel, self.measured)
         self.measured[-2:] = math.sqrt(min(self.contradicts, 1)), math.log(self.library_size)
-        self.log_odds = float(log_odds(self.measured))
+        self.log_odds = float(log_odds("score", self.measured))
 
     def overlaps(self, other: "Hypothesis") -> bool:
         a, b = self.box, other.box

@@ -2,12 +2,10 @@
 
 import cmath
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from polyhedra.jit import inner, kernel
-from vdn.lines.grid import CELL, Grid
 from vdn.match.figure import Figure, measure, reconstruct
 from vdn.match.pool import Pool, unexplained
 from vdn.match.scene import Scene
@@ -15,19 +13,10 @@ from vdn.match.specialize import CUT, CUT_SHORT, MATCH, OCCURRENCE
 from vdn.network.arrays import Nodes, Occurrences
 from vdn.network.models import Shapes
 from vdn.network.rigidity import cross, dot, line_vector
-from vdn.network.views import SAMPLES, VIEWS, view_cell
-from vdn.verify.solve import between, constrain, improve, project, rotate, to_model
+from vdn.verify.complete import FOUND, LOST, MISFIT, TALLIES, Surroundings, complete, sight
+from vdn.verify.solve import between, constrain, improve, rotate, to_model
 
-REACH = 4.0  # pixels from a line, as first projected, to a segment that may be its picture
 SMALLEST = 20.0  # pixels across an object
-MISSING = 0.45  # what a sample of a line with no segment costs, where one with a segment gains up to 1
-
-
-class Surroundings(NamedTuple):
-    """What completion looks up about the picture."""
-
-    grid: Grid  # the segments within `REACH` of each cell
-    covered: np.ndarray  # by cell: a verified object is there, or no picture is, so nothing there is missing
 
 
 @kernel
@@ -41,13 +30,13 @@ def hypothesise(
     figure: Figure,
     candidates: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """The best pose (n, 3, 4) of each candidate, its merit (n,), -inf where it has none, and how many were solved."""
-    poses, merits = np.empty((len(candidates), 3, 4)), np.empty(len(candidates))
-    rows, work, pose = np.empty((1024, 7)), np.empty((7, 7)), np.empty((3, 4))
+    """The best pose (n, 3, 4) of each candidate, its tally, all zero where it has none, and how many were solved."""
+    poses, tallies = np.empty((len(candidates), 3, 4)), np.zeros((len(candidates), TALLIES))
+    rows, work, pose, tally = np.empty((1024, 7)), np.empty((7, 7)), np.empty((3, 4)), np.empty(TALLIES)
     solved, measured = 0, -1
     for c in range(len(candidates)):
         match, occurrence, cut = candidates[c, MATCH], candidates[c, OCCURRENCE], candidates[c, CUT] > 0
-        merits[c], node = -np.inf, pool.node[match]
+        node = pool.node[match]
         if unexplained(pool, match) == 0:
             continue
         if match != measured:
@@ -61,13 +50,20 @@ def hypothesise(
             if not _weak_pose(nodes, node, shapes, solid, lines, figure, scene.camera[0], cut, mirror, pose):
                 continue
             solved += 1
-            if _fit(nodes, node, shapes, solid, lines, scene, pool.segments[match], figure, cut, pose, rows, work):
-                merit = _complete(shapes, solid, scene, around, pool.explained, pose, rows, work)
-                if merit > merits[c]:
-                    merits[c] = merit
-                    for i in range(12):
-                        poses[c, i >> 2, i & 3] = pose[i >> 2, i & 3]
-    return poses, merits, solved
+            matched = _fit(
+                nodes, node, shapes, solid, lines, scene, pool.segments[match], figure, cut, pose, rows, work
+            )
+            tally[MISFIT] = max(work[6, 6], 0.0)
+            if not (
+                matched and complete(shapes, solid, scene, around, pool.explained, pose, rows, matched, work, tally)
+            ):
+                continue
+            if tally[FOUND] - tally[LOST] / 3 > tallies[c, FOUND] - tallies[c, LOST] / 3:
+                for i in range(TALLIES):
+                    tallies[c, i] = tally[i]
+                for i in range(12):
+                    poses[c, i >> 2, i & 3] = pose[i >> 2, i & 3]
+    return poses, tallies, solved
 
 
 @inner
@@ -138,14 +134,6 @@ def _weak_pose(
 
 
 @inner
-def _sights(shapes: Shapes, solid: int, pose: np.ndarray) -> int:
-    """Where the row of `sights` for the pose's cell of the view sphere starts."""
-    x, y, z = to_model(pose, (0.0, 0.0, 0.0))
-    count = shapes.line_start[solid + 1] - shapes.line_start[solid]
-    return VIEWS * shapes.line_start[solid] + view_cell(x, y, z) * count
-
-
-@inner
 def _fit(
     nodes: Nodes,
     node: int,
@@ -159,13 +147,14 @@ def _fit(
     pose: np.ndarray,
     rows: np.ndarray,
     work: np.ndarray,
-) -> bool:
-    """Solve the pose from the matched lines under full perspective. False if they are hidden or do not fit."""
-    sights, unseen, count = _sights(shapes, solid, pose), 0, 0
-    for i in range(nodes.size[node]):
-        unseen += segments[i] >= 0 and shapes.sights[sights + (lines[i] >> 1)] == 0
+) -> int:
+    """Solve the pose from the matched lines under full perspective.
+
+    Returns how many constraints they gave, or 0 if they are hidden or do not fit.
+    """
+    unseen, count = _unseen(shapes, solid, lines, segments, pose), 0
     if unseen > 1:  # one may be, in a cell that is 11 degrees wide and a pose that is as rough
-        return False
+        return 0
     for d in range(2 * nodes.size[node]):
         if segments[d >> 1] >= 0:
             s, line, j = segments[d >> 1] ^ (d & 1), lines[d >> 1] ^ (d & 1), nodes.junctions[node, d]
@@ -179,94 +168,20 @@ def _fit(
                 short = (CUT_SHORT - 1) * scene.length[s >> 1] if cut else 1.5
                 constrain(rows, count, corner, ux, uy, x - short * ux, y - short * uy, 1 / (short + 0.7) ** 2)
                 count += 1
-    for step in range(3):
+    for step in range(4):
         if improve(rows, count, scene.camera, 1e3, pose, work) > (60.0 if step == 0 else 9.0) + 2 * (count - 6):
-            return False
-    sights = _sights(shapes, solid, pose)
-    for i in range(nodes.size[node]):
-        if segments[i] >= 0 and shapes.sights[sights + (lines[i] >> 1)] == 0 and unseen:
-            return False
-    return pose[2, 3] < scene.camera[0] / SMALLEST
+            return 0
+        if abs(work[6, 0]) + abs(work[6, 1]) + abs(work[6, 2]) < 0.1:  # radians: what is left is of second order
+            break
+    if pose[2, 3] > scene.camera[0] / SMALLEST or (unseen and _unseen(shapes, solid, lines, segments, pose)):
+        return 0
+    return count
 
 
 @inner
-def _complete(
-    shapes: Shapes,
-    solid: int,
-    scene: Scene,
-    around: Surroundings,
-    explained: np.ndarray,
-    pose: np.ndarray,
-    rows: np.ndarray,
-    work: np.ndarray,
-) -> float:
-    """Take in the segments near the other visible lines and solve again, while that looks worth it. Returns the merit."""
-    merit = 0.0
-    for step in range(3):
-        count, gained, lost = _gather(shapes, solid, scene, around, explained, pose, REACH - 1.2 * step, rows)
-        merit = (gained - MISSING * lost) / math.sqrt(gained + lost + 1e-9)
-        if gained < (0.25 + 0.05 * step) * (gained + lost) or count < 6:
-            return -np.inf
-        if step < 2 and improve(rows, count, scene.camera, 2.0 - step, pose, work) == np.inf:
-            return -np.inf
-    return merit
-
-
-@inner
-def _gather(
-    shapes: Shapes,
-    solid: int,
-    scene: Scene,
-    around: Surroundings,
-    explained: np.ndarray,
-    pose: np.ndarray,
-    reach: float,
-    rows: np.ndarray,
-) -> tuple[int, float, float]:
-    """Constrain each visible sample of a line to its best segment. Returns their count, and the weight found and not."""
-    sights, grid = _sights(shapes, solid, pose), around.grid
-    count, gained, lost = 0, 0.0, 0.0
-    for line in range(shapes.line_start[solid + 1] - shapes.line_start[solid]):
-        if shapes.sights[sights + line] == 0:
-            continue
-        row = shapes.line_start[solid] + line
-        x0, y0 = project(pose, scene.camera, between(shapes.lines, row, 0.0))
-        x1, y1 = project(pose, scene.camera, between(shapes.lines, row, 1.0))
-        length = math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
-        if not length > 7:
-            continue
-        ux, uy, weight = (x1 - x0) / length, (y1 - y0) / length, min(length / 30, 1.0)
-        turn = min(0.04 + 1.5 * reach / length, 0.25)
-        for sample in range(SAMPLES):
-            if not shapes.sights[sights + line] >> sample & 1:
-                continue
-            point = between(shapes.lines, row, (sample + 0.5) / SAMPLES)
-            x, y = project(pose, scene.camera, point)
-            if not (0 <= x < grid.columns * CELL and 0 <= y < grid.rows * CELL):
-                lost += 0.3 * weight
-                continue
-            cell, best, found = int(y / CELL) * grid.columns + int(x / CELL), 0.0, -1
-            for k in range(grid.start[cell], grid.start[cell + 1]):
-                s = grid.items[k]
-                vx, vy = scene.directions[2 * s, 0], scene.directions[2 * s, 1]
-                if abs(ux * vy - uy * vx) < turn:
-                    dx, dy = x - scene.tails[2 * s, 0], y - scene.tails[2 * s, 1]
-                    if -2 < dx * vx + dy * vy < scene.length[s] + 2:
-                        # Near, salient, and not running on far past the line's ends as the grain of a table does.
-                        quality = (1 - ((dx * vy - dy * vx) / reach) ** 2) * (
-                            0.4 + 0.6 * math.sqrt(scene.probability[s])
-                        )
-                        quality *= min(0.3 + 0.9 * length / scene.length[s], 1.0)
-                        if quality > best:
-                            best, found = quality, s
-            if found >= 0:
-                vx, vy = scene.directions[2 * found, 0], scene.directions[2 * found, 1]
-                constrain(
-                    rows, count, point, -vy, vx, scene.tails[2 * found, 0], scene.tails[2 * found, 1], 2 * best * weight
-                )
-                count += 1
-            if found >= 0 and not explained[found]:
-                gained, lost = gained + weight * best, lost + weight * (1 - best)
-            else:
-                lost += weight * (0.3 if found >= 0 or around.covered[cell] else 1.0)
-    return count, gained, lost
+def _unseen(shapes: Shapes, solid: int, lines: np.ndarray, segments: np.ndarray, pose: np.ndarray) -> int:
+    """How many of the matched lines the object itself would hide."""
+    eye, count = to_model(pose, (0.0, 0.0, 0.0)), 0
+    for i in range(len(lines)):
+        count += segments[i] >= 0 and sight(shapes, solid, lines[i] >> 1, eye) == 0
+    return count

@@ -50,16 +50,29 @@ def constrain(rows: np.ndarray, i: int, p: Vector, nx: float, ny: float, u: floa
     rows[i, NX], rows[i, NY], rows[i, D], rows[i, WEIGHT] = nx, ny, nx * u + ny * v, weight
 
 
+@inlined
+def _plus(s: tuple, k: float, v: tuple) -> tuple:
+    """s + k v."""
+    return (
+        s[0] + k * v[0],
+        s[1] + k * v[1],
+        s[2] + k * v[2],
+        s[3] + k * v[3],
+        s[4] + k * v[4],
+        s[5] + k * v[5],
+        s[6] + k * v[6],
+    )
+
+
 @inner
 def improve(rows: np.ndarray, count: int, camera: Pinhole, outlier: float, pose: np.ndarray, work: np.ndarray) -> float:
     """One step. Returns the chi-square that it expects to leave; errors well over `outlier` pixels count little.
 
     The step turns the object about its centre by ω and moves it by δ, both in the camera's frame. `work` (7, 7) is
-    left with the Cholesky factor of the information matrix of (ω, δ) in its lower triangle.
+    left with the Cholesky factor of the information matrix of (ω, δ) in its lower triangle, and minus the step
+    in its last row.
     """
-    for i in range(7):
-        for j in range(7):
-            work[i, j] = 0.0
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)  # rows of Jᵀ W J, kept in registers
     fx, fy, cx, cy = camera
     for k in range(count):
         x, y, z = rotate(pose, (rows[k, X], rows[k, Y], rows[k, Z]))
@@ -69,16 +82,24 @@ def improve(rows: np.ndarray, count: int, camera: Pinhole, outlier: float, pose:
         gz, error = -along * w, along + rows[k, NX] * cx + rows[k, NY] * cy - rows[k, D]
         weight = rows[k, WEIGHT] / (1 + (error / outlier) ** 2)
         J = (y * gz - z * gy, z * gx - x * gz, x * gy - y * gx, gx, gy, gz, error)
-        for i in range(7):
-            for j in range(i + 1):
-                work[i, j] += weight * J[i] * J[j]
+        s0, s1, s2 = _plus(s0, weight * J[0], J), _plus(s1, weight * J[1], J), _plus(s2, weight * J[2], J)
+        s3, s4, s5 = _plus(s3, weight * J[3], J), _plus(s4, weight * J[4], J), _plus(s5, weight * J[5], J)
+        s6 = _plus(s6, weight * error, J)
+    work[0, 0] = s0[0]
+    work[1, 0], work[1, 1] = s1[:2]
+    work[2, 0], work[2, 1], work[2, 2] = s2[:3]
+    work[3, 0], work[3, 1], work[3, 2], work[3, 3] = s3[:4]
+    work[4, 0], work[4, 1], work[4, 2], work[4, 3], work[4, 4] = s4[:5]
+    work[5, 0], work[5, 1], work[5, 2], work[5, 3], work[5, 4], work[5, 5] = s5[:6]
+    work[6, 0], work[6, 1], work[6, 2], work[6, 3], work[6, 4], work[6, 5], work[6, 6] = s6
     for i in range(6):  # a loose hold on where it is, for what the lines leave open
         work[i, i] += 4.0 if i < 3 else 10 / pose[2, 3] ** 2
     # Factoring the augmented matrix leaves L⁻¹ Jᵀ r in the last row, and the remaining chi-square in the corner.
     for j in range(6):
         work[j, j] = math.sqrt(max(work[j, j], 1e-12))
+        inverse = 1 / work[j, j]
         for i in range(j + 1, 7):
-            work[i, j] /= work[j, j]
+            work[i, j] *= inverse
             for k in range(j + 1, i + 1):
                 work[i, k] -= work[i, j] * work[k, j]
     for j in range(5, -1, -1):

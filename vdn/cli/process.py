@@ -1,6 +1,8 @@
 """How the command behaves as a process: what it says on standard error, and how it stops."""
 
+import atexit
 import contextlib
+import gc
 import io
 import logging
 import os
@@ -35,6 +37,9 @@ def take_over() -> None:
     warnings.filterwarnings("ignore", module="PIL")  # we have our own limit on pixels, and errors for damage
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are tiny, and idle BLAS threads spin
+    # Loading numba makes many objects and no garbage: do not sweep them again and again, nor once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     _watch_for_interrupt()
     _announce_kernels()
 

@@ -12,10 +12,12 @@ from scipy.linalg import null_space
 from polyhedra import Polyhedron, visible_edges
 from vdn.network.density import BINS, bin_edges
 from vdn.network.graph import SPECIALIZES_TO
+from vdn.network.models import Model
 from vdn.network.structure import Structure
 from vdn.network.views import view_directions
 
 OCCURRENCES, GUESSES = 3, 1500  # tried for each figure
+WRONG = 10.0  # only a figure with a wrong turn has less merit than minus this
 SIDE = 100  # drawings are fitted into a square of this size
 
 
@@ -24,13 +26,14 @@ def example(graph: nx.MultiDiGraph, node: str) -> np.ndarray:
     held, structure = graph.nodes[node], graph.nodes[node]["structure"]
     family = (graph.nodes[n] for _, n, kind in graph.out_edges(node, data="kind") if kind == SPECIALIZES_TO)
     commonest = sorted((own for own in family if len(own["shares"])), key=lambda own: -own["shares"].max())
-    views = [
-        _views(structure, graph.graph["objects"][own["object"]].solid, own["occurrences"][own["shares"].argmax()])
-        for own in commonest[:OCCURRENCES]
-    ]
-    candidates = np.concatenate(views) if views else _guesses(structure)
-    with np.errstate(all="ignore"):
-        merit = np.nan_to_num(_legibility(structure, candidates) + 0.03 * _typicality(held, candidates), nan=-np.inf)
+    for nearness in (0.0, 0.5):  # a few structures show only under perspective
+        views = [_views(structure, graph.graph["objects"], own, nearness) for own in commonest[:OCCURRENCES]]
+        candidates = np.concatenate(views) if views else _guesses(structure)
+        with np.errstate(all="ignore"):
+            merit = _legibility(structure, candidates) + 0.03 * _typicality(held, candidates)
+        merit = np.nan_to_num(merit, nan=-np.inf)
+        if merit.max() > -WRONG:
+            break
     best = candidates[merit.argmax()]
     ends = best[np.array(structure.elements)]
     longest = max(ends[:, 1] - ends[:, 0], key=abs)
@@ -50,11 +53,14 @@ def _screens(directions: np.ndarray) -> np.ndarray:
     return right + 1j * np.cross(right, directions)
 
 
-def _views(structure: Structure, solid: Polyhedron, lines: np.ndarray) -> np.ndarray:
+def _views(structure: Structure, models: dict[str, Model], own: dict, nearness: float) -> np.ndarray:
+    """A specialization's commonest occurrence from every view, at 1 / `nearness` diameters."""
+    solid, lines = models[own["object"]].solid, own["occurrences"][own["shares"].argmax()]
     corners = np.empty(len(structure.degrees), int)
     for (tail, head), line in zip(structure.elements, lines, strict=True):
         corners[[tail, head]] = solid.lines[line >> 1, [line & 1, 1 - (line & 1)]]
-    return _screens(view_directions()[0]) @ solid.corners[corners].T
+    directions, points = view_directions()[0], (solid.corners[corners] - solid.centre).T / solid.diameter
+    return _screens(directions) @ points / (1 - nearness * directions @ points)
 
 
 def _guesses(structure: Structure) -> np.ndarray:
@@ -84,7 +90,7 @@ def _legibility(structure: Structure, points: np.ndarray) -> np.ndarray:
                 merit -= np.maximum(0.3 - abs(np.sin(np.angle(along[:, j] / along[:, i]))), 0)
     for (a, b), turn in zip(structure.joints, structure.turns, strict=True):
         sine = np.sin(np.angle(along[:, b >> 1] / along[:, a >> 1])) * (-1) ** (a + b)
-        merit -= 10 * (sine * turn < 0) + np.maximum(0.55 - abs(sine), 0)
+        merit -= 2 * WRONG * (sine * turn < 0) + np.maximum(0.55 - abs(sine), 0)
     return merit
 
 
@@ -94,7 +100,9 @@ def _typicality(held: dict, points: np.ndarray) -> np.ndarray:
     along, total = points[:, ends[:, 1]] - points[:, ends[:, 0]], np.zeros(len(points))
     for (kind, first, second), masses in zip(held["features"], held["densities"], strict=True):
         log = np.log(along[:, second] / along[:, first])  # ln s + iα
-        total += np.log(BINS * masses[np.digitize(abs(log.imag) if kind == "angle" else log.real, bin_edges(kind)[1:-1])])
+        total += np.log(
+            BINS * masses[np.digitize(abs(log.imag) if kind == "angle" else log.real, bin_edges(kind)[1:-1])]
+        )
     return total / max(len(held["features"]), 1)
 
 

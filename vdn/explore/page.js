@@ -136,11 +136,12 @@ function drawGraph() {
   const above = (n) => (net.parent[n] < 0 ? parents[n] : [net.parent[n]]).filter((parent) => places.has(parent));
   const middle = (n) => above(n).reduce((sum, p, _, all) => sum + places.get(p)[0] / all.length, 0);
   const rank = (item) => (typeof item === "object" ? 1e9 : net.parent[item] < 0 ? middle(item) : 0);
+  const weight = (item) => (typeof item === "object" ? 1e9 : (successors[item]?.length ?? 0));
   let y = CARD.margin;
   for (const [, row] of rowsOf(lists)) {
-    row.sort((a, b) => rank(a) - rank(b));
+    row.sort((a, b) => weight(a) - weight(b)); // where a row wraps, links leave from its last line
     for (let start = 0; start < row.length; start += across, y += CARD.height + CARD.gapX) {
-      const items = row.slice(start, start + across);
+      const items = row.slice(start, start + across).sort((a, b) => rank(a) - rank(b));
       items.forEach((item, i) => places.set(item, [(width - items.length * step + CARD.gapX) / 2 + i * step, y]));
     }
     y += CARD.gapY;
@@ -153,7 +154,9 @@ function drawGraph() {
     above(b).filter((a) => wanted(a, b)).map((a) => {
       const [x1, y1] = [places.get(a)[0] + CARD.width / 2, places.get(a)[1] + CARD.height];
       const [x2, y2] = [places.get(b)[0] + CARD.width / 2, places.get(b)[1]];
-      const d = `M${x1} ${y1}C${x1} ${(y1 + y2) / 2} ${x2} ${(y1 + y2) / 2} ${x2} ${y2}`;
+      const bow = y2 - y1 > 2 * CARD.height - CARD.gapY && Math.abs(x2 - x1) < CARD.width ? 1.6 * (x1 < x2 ? -step : step) : 0;
+      const bend = bow ? CARD.gapY / 2 : (y2 - y1) / 2; // a link that skips a row goes round the card between
+      const d = `M${x1} ${y1}C${x1 + bow} ${y1 + bend} ${x2 + bow} ${y2 - bend} ${x2} ${y2}`;
       return make("path", { d, class: net.parent[b] < 0 ? "link" : "link special", "data-a": a, "data-b": b });
     }),
   );
@@ -224,9 +227,10 @@ function details(n) {
   const key = (m, i) => make("span", { style: `color: ${i ? COLOURS[i - 1] : "var(--faint)"}` }, i ? `— ${label(m)}` : `■ any ${label(m)}`);
   return [
     make("h2", {}, net.name[n]),
-    make("p", { class: "note" }, net.id[n]),
+    net.id[n] === net.name[n] ? "" : make("p", { class: "note" }, net.id[n]),
     make("div", { class: "portrait" }, figure(n, 190, { numbered: true }), net.object[n] < 0 ? "" : sketch(net.object[n], 160)),
-    make("p", {}, `Prior ${net.prior[n]}. Specializations: ${kinds.length}. ${sets.length ? `Parallel: ${sets.map((set) => set.join(" ∥ ")).join(", ")}.` : ""}`),
+    make("p", {}, `Prior ${net.prior[n]}. Specializations: ${kinds.length}.`),
+    sets.length ? make("p", {}, `Parallel: ${sets.map((set) => set.join(" ∥ ")).join(", ")}.`) : "",
     ...(links.length ? [make("h3", {}, "Combined from")] : []),
     ...links.map(([pair, maps]) => make("div", { class: "strip" }, part(pair[0], maps[0]), "+", part(pair[1], maps[1]))),
     ...(features.size ? [make("h3", {}, "Densities"), make("p", { class: "legend" }, ...[general, ...compared].map(key))] : []),

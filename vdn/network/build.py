@@ -52,7 +52,7 @@ class Builder:
         elements = figure.split()
         structure = _structure(name, elements, [parallel] if isinstance(parallel, str) else parallel, turns or {})
         densities = _densities(name, elements, angles or {}, ratios or {})
-        places = (list(_places(self.network.nodes[parent]["structure"], structure)) for parent in parents)
+        places = (list(embeddings(self.network.nodes[parent]["structure"], structure)) for parent in parents)
         covers = [maps for maps in itertools.product(*places) if _cover(*maps, structure.size)]
         if not covers:
             sharing = "sharing one element" if structure.size > 2 else "meeting"
@@ -170,8 +170,8 @@ def _densities(name: str, elements: list[str], angles: Examples, ratios: Example
     return found
 
 
-def _places(part: Structure, whole: Structure) -> Iterator[ElementMap]:
-    """Every element map under which a match to the whole could hold a match to the part."""
+def embeddings(part: Structure, whole: Structure) -> Iterator[ElementMap]:
+    """Every element map that puts a model within a figure, by networkx's subgraph matching on their junctions."""
     directed = {ends: 2 * i + flip for i, e in enumerate(whole.elements) for flip, ends in enumerate((e, e[::-1]))}
     search = nx.isomorphism.GraphMatcher(nx.Graph(list(whole.elements)), nx.Graph(list(part.elements)))
     for back in search.subgraph_monomorphisms_iter():

@@ -1,0 +1,149 @@
+"""The properties of a whole library."""
+
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from polyhedra.jit import kernel
+from vdn.errors import NetworkError
+from vdn.library import Library, load
+from vdn.match.evaluate import posteriors
+from vdn.network.arrays import Frozen
+from vdn.network.freeze import freeze
+from vdn.network.graph import check
+from vdn.pose import Pose
+from vdn.results import Detection
+from vdn.testing.extension import require, run
+from vdn.testing.matches import reference
+from vdn.testing.projection import Projection
+from vdn.testing.scenes import projections
+
+PAGE = 2000  # nodes read from the database at once
+
+
+def check_network(library: Library) -> None:
+    """The graph is acyclic, densities integrate to one, and each link's map puts its parent within its successor."""
+    try:
+        check(library.network)
+    except NetworkError as error:
+        raise AssertionError(f"network: {error}") from None
+
+
+@kernel
+def _posteriors(first: float, second: float, combine: float, supports: np.ndarray, mistakes: np.ndarray) -> None:
+    posteriors(first, second, combine, supports, mistakes)
+
+
+def check_posteriors(library: Library, *, examples: int = 100, seeded: bool = True) -> None:
+    """A pair's extensions and the classes of mistake sum to one, as do a match's specializations."""
+    chance = st.integers(1, 999).map(lambda n: n / 1000)
+
+    def classes(first: float, second: float, combine: float, supports: list[float]) -> None:
+        extensions, mistakes = np.array(supports, float), np.empty(4)
+        _posteriors(first, second, combine, extensions, mistakes)
+        every = np.r_[extensions, mistakes]
+        require((every >= 0).all() and abs(every.sum() - 1) < 1e-9, f"posteriors: {every} do not sum to one")
+
+    def specializations(view: Projection) -> None:
+        for found in library.interpret(view.segments(), view.camera, budget=500):
+            require(0 <= found.probability <= 1, f"posteriors: {found}")
+            total = sum(kind.probability for kind in found.specializations)
+            require(not found.specializations or abs(total - 1) < 1e-9, f"posteriors: those of {found} sum to {total}")
+
+    supports = st.lists(st.floats(0, 1e9), max_size=8)
+    run(classes, examples, seeded, first=chance, second=chance, combine=chance, supports=supports)
+    run(specializations, max(examples // 20, 1), seeded, view=projections(noisy=True, broken=True, cluttered=True))
+
+
+def check_recognition(
+    library: Library,
+    views: st.SearchStrategy[Projection] | None = None,
+    *,
+    tolerance: float = 0.03,
+    examples: int = 20,
+    seeded: bool = True,
+    **options: Any,
+) -> None:
+    """A projection is recognised, with its pose up to symmetry: by default a clean one, from a general view.
+
+    `tolerance` is the largest error of a vertex, in diameters. The truth may be a rival of the best detection, as some
+    views cannot decide between look-alikes. `options` go to `Library.match`.
+    """
+
+    def recognised(view: Projection) -> None:
+        found = library.match(view.picture(), view.camera, **{"min_score": 0.1} | options).detections
+        posed = [(one.model, one.pose) for best in found[:1] for one in (best, *best.rivals) if one.score >= 0.1]
+        errors = [_error(view, pose) for model, pose in posed if model == view.solid.name]
+        require(min(errors, default=np.inf) < tolerance, f"recognition: found {_names(found)}, with errors {errors}")
+
+    if views is None:
+        views = projections(st.sampled_from(list(library.solids.values())))
+    run(recognised, examples, seeded, view=views)
+
+
+def _names(found: list[Detection]) -> list[tuple[str, float]]:
+    return [(one.model, round(one.score, 2)) for one in found]
+
+
+def _error(view: Projection, pose: Pose) -> float:
+    solid, true = view.solid, view.pose.apply(view.solid.vertices)
+    errors = (np.linalg.norm((pose @ same).apply(solid.vertices) - true, axis=1).max() for same in solid.symmetries)
+    return float(min(errors) / solid.diameter)
+
+
+def check_agreement(library: Library) -> None:
+    """The DAG, the frozen arrays, the file and the database hold one network."""
+    graph = library.network
+    _same_arrays(freeze(graph), library.frozen, "the DAG and the arrays")
+    with tempfile.TemporaryDirectory() as folder:
+        library.save(Path(folder, "library.vdn"))
+        _same_arrays(load(Path(folder, "library.vdn")).frozen, library.frozen, "the file and the arrays")
+
+    def rows(cypher: str, **parameters: Any) -> list[dict[str, Any]]:
+        return library.query(cypher, parameters, timeout=600)
+
+    def same(what: str, stored: list[dict[str, Any]], expected: list[Any]) -> None:
+        counts = (Counter(map(_plain, side)) for side in ([tuple(row.values()) for row in stored], expected))
+        require(next(counts) == next(counts), f"agreement: the database and the DAG differ in their {what}")
+
+    ids = list(graph)
+    same("nodes", rows("MATCH (n:Node) RETURN n.id"), [(node,) for node in ids])
+    for start in range(0, len(ids), PAGE):
+        page, names = ids[start : start + PAGE], list(graph.nodes[ids[0]])
+        columns = ", ".join(f"n.{name}" for name in names)
+        stored = rows(f"UNWIND $page AS id MATCH (n:Node {{id: id}}) RETURN n.id, {columns}", page=page)
+        same("attributes", stored, [(node, *(graph.nodes[node][name] for name in names)) for node in page])
+    same(
+        "links",
+        rows("MATCH (a:Node)-[r]->(b:Node) RETURN a.id, b.id, r.kind, r.link, r.slot, r.element_map"),
+        [(a, b, *map(edge.get, ("kind", "link", "slot", "element_map"))) for a, b, edge in graph.edges(data=True)],
+    )
+    same(
+        "objects",
+        rows("MATCH (n:Node)-[:DESCRIBES]->(o:Object) RETURN n.id, o.name"),
+        [row for row in graph.nodes(data="object") if row[1] is not None],
+    )
+    same(
+        "extension tables",
+        rows("MATCH (e:Extension) RETURN e.first, e.second, e.successor, e.first_map, e.second_map, e.link"),
+        reference(library).entries,
+    )
+
+
+def _same_arrays(first: Frozen, second: Frozen, what: str) -> None:
+    theirs = second.arrays()
+    differing = [name for name, array in first.arrays().items() if not np.array_equal(array, theirs[name])]
+    differing += [name for name, labels in first.labels.items() if labels != second.labels[name]]
+    require(not differing, f"agreement: {what} differ in {', '.join(differing)}")
+
+
+def _plain(value: Any) -> Any:
+    """Nested tuples, whether they came as arrays, lists, named tuples or structs."""
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    if isinstance(value, dict | list | tuple):
+        return tuple(map(_plain, value.values() if isinstance(value, dict) else value))
+    return value

@@ -1,0 +1,36 @@
+"""A strategy for networks with no solid behind them. For compiled ones, compile some of `solids()`."""
+
+import itertools
+
+import networkx as nx
+from hypothesis import strategies as st
+
+from vdn.library import Library
+from vdn.network.build import LINE, Builder
+
+_LETTERS = "ABCDEFGHI"
+
+
+@st.composite
+def networks(draw: st.DrawFn, max_elements: int = 6) -> Library:
+    """Hand-built libraries, with rings, free and fixed turns, and densities that break symmetries.
+
+    Each figure is an earlier one and a corner. They shrink to LINE-SEGMENT, CORNER and one figure of three elements.
+    """
+    builder, figures = Builder(), {"CORNER": ["AB", "AC"]}
+    handed = draw(st.booleans())
+    builder.combine("CORNER", "AB AC", (LINE, LINE), turns={"AB AC": 1} if handed else {})
+    turns: dict[str, dict[str, int]] = {"CORNER": {"AB AC": 1} if handed else {}}
+    for number in range(draw(st.integers(1, 5))):
+        parent = draw(st.sampled_from([name for name, elements in figures.items() if len(elements) < max_elements]))
+        skeleton = nx.Graph(map(tuple, figures[parent]))
+        pairs = itertools.combinations(_LETTERS[: len(skeleton) + 1], 2)
+        added = draw(st.sampled_from([a + b for a, b in pairs if not skeleton.has_edge(a, b)]))
+        name, beside = f"FIGURE-{number}", min(skeleton[added[0]])
+        figures[name] = [*figures[parent], added]
+        turns[name] = turns[parent] | {f"{added[0]}{beside} {added}": draw(st.sampled_from([0, 1, -1]))}
+        ratios = {f"{figures[name][0]} {added}": [draw(st.integers(1, 4))]} if draw(st.booleans()) else {}
+        builder.combine(name, " ".join(figures[name]), (parent, "CORNER"), turns=turns[name], ratios=ratios)
+        if draw(st.booleans()):
+            builder.specialize(f"{name}-KIND", name, angles={"AB AC": [draw(st.integers(0, 180))]})
+    return Library.from_network(builder.network)

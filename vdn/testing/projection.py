@@ -1,0 +1,96 @@
+"""A solid in front of a camera, as segments and as a picture, with the faults that real pictures have."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from polyhedra import Polyhedron, visible_edges
+from vdn.camera import Camera
+from vdn.errors import CameraError
+from vdn.pose import Pose
+from vdn.results import Line
+
+Disc = tuple[float, float, float]  # x, y and radius
+
+SHORTEST = 2.0  # pixels; a shorter segment is dropped
+FINE = 3  # the picture is drawn this many times too large, and shrunk
+BACKGROUND, CLUTTER, OCCLUDER = (30, 30, 30), (110, 110, 110), (225, 215, 195)
+
+
+@dataclass(frozen=True)
+class Projection:
+    """The camera is a pinhole with a size. Faults are in pixels."""
+
+    solid: Polyhedron
+    pose: Pose
+    camera: Camera
+    noise: float = 0.0
+    """The standard deviation of the segments' ends; the picture gets ten grey levels for each pixel of it."""
+    gaps: tuple[Disc, ...] = ()
+    """Where edges fade out."""
+    occluders: tuple[Disc, ...] = ()
+    clutter: tuple[Line, ...] = ()
+    """Stray lines: behind the solid in the picture, and added whole to the segments."""
+
+    def __post_init__(self) -> None:
+        if self.camera.size is None or not self.camera.lens.ideal:
+            raise CameraError("a projection needs a camera with a size and no distortion")
+
+    def segments(self) -> np.ndarray:
+        """(n, 4): what shows of the solid's edges, then the clutter."""
+        pieces = list(self.camera.project(self.pose.apply(visible_edges(self.solid, self.pose.inv().t))))
+        for disc in (*self.gaps, *self.occluders):
+            pieces = [rest for piece in pieces for rest in _outside(piece, disc)]
+        segments = np.r_[np.reshape(pieces, (-1, 4)), np.reshape(self.clutter, (-1, 4))]
+        segments += np.random.default_rng(0).normal(0, self.noise, segments.shape)
+        return segments[np.hypot(*(segments[:, 2:] - segments[:, :2]).T) >= SHORTEST]
+
+    def picture(self) -> np.ndarray:
+        """(height, width, 3) uint8. A face's colour is its normal, so that every crease shows."""
+        assert self.camera.size
+        width, height = self.camera.size
+        canvas = np.full((height * FINE, width * FINE, 3), BACKGROUND, np.uint8)
+        for ends in np.rint(_fine(np.reshape(self.clutter, (-1, 2, 2)))).astype(int).tolist():
+            cv2.line(canvas, *ends, CLUTTER, 3 * FINE)
+        self._paint(canvas)
+        for x, y, radius in self.occluders:
+            cv2.circle(canvas, (round(x * FINE), round(y * FINE)), round(radius * FINE), OCCLUDER, cv2.FILLED)
+        picture = cv2.resize(canvas, (width, height), interpolation=cv2.INTER_AREA)
+        for x, y, radius in self.gaps:
+            inside = np.hypot(np.arange(width) - x, np.arange(height)[:, None] - y) < radius
+            picture[inside] = cv2.blur(picture, (2 * round(radius) + 1,) * 2)[inside]
+        if self.noise:
+            return np.random.default_rng(0).normal(picture, 10 * self.noise).clip(0, 255).round().astype(np.uint8)
+        return picture
+
+    def _paint(self, canvas: np.ndarray) -> None:
+        nearest = np.zeros(canvas.shape[:2], np.float32)  # 1 / z, which is linear across a triangle's picture
+        for corners in self.pose.apply(self.solid.vertices)[self.solid.triangles]:
+            normal = np.cross(corners[1] - corners[0], corners[2] - corners[0])
+            pixels = np.c_[_fine(self.camera.project(corners)), np.ones(3)]
+            if normal @ corners[0] >= 0 or not abs(np.linalg.det(pixels)) > 1e-6:
+                continue
+            left, top = np.floor(pixels[:, :2].min(axis=0)).astype(int).clip(0)
+            right, bottom = np.ceil(pixels[:, :2].max(axis=0)).astype(int).clip(0, canvas.shape[1::-1])
+            x, y = np.arange(left, right), np.arange(top, bottom)[:, None]
+            weights = [a * x + (b * y + c) for a, b, c in np.linalg.inv(pixels).T]
+            nearness = sum(weight / z for weight, z in zip(weights, corners[:, 2], strict=True))
+            window = slice(top, bottom), slice(left, right)
+            shows = (np.min(weights, axis=0) > -1e-9) & (nearness > nearest[window])
+            nearest[window][shows] = nearness[shows]  # type: ignore[index]
+            canvas[window][shows] = ((155, 155, 70) + normal / np.linalg.norm(normal) * (95, 95, -170)).clip(0)
+
+
+def _fine(pixels: np.ndarray) -> np.ndarray:
+    return (pixels + 0.5) * FINE - 0.5
+
+
+def _outside(ends: np.ndarray, disc: Disc) -> list[np.ndarray]:
+    """What a disc leaves of a segment (2, 2)."""
+    along, offset = ends[1] - ends[0], ends[0] - disc[:2]
+    a, b, c = along @ along, along @ offset, offset @ offset - disc[2] ** 2
+    if b * b <= a * c:
+        return [ends]
+    enters, leaves = np.clip((-b + np.sqrt(b * b - a * c) * np.array([-1, 1])) / a, 0, 1)
+    return [ends[0] + np.outer(span, along) for span in ((0, enters), (leaves, 1)) if span[0] < span[1]]

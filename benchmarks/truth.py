@@ -31,7 +31,7 @@ class Shot(NamedTuple):
 
 
 class Solved(NamedTuple):
-    """Every candidate whose pose was solved."""
+    """Every pose that was solved."""
 
     level: np.ndarray
     match: np.ndarray
@@ -70,14 +70,13 @@ def searched(library: vdn.Library, picture: np.ndarray, camera: vdn.Camera, **op
     search, levels = prepared(library.frozen, picture, camera, vdn.Options(threads=1, **options))
     batches = []
 
-    def recorded(*arguments: Any) -> tuple[np.ndarray, np.ndarray, int]:
-        poses, tallies, solved = hypothesise(*arguments)
-        candidates, network = arguments[-1], library.frozen
+    def recorded(*arguments: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        (candidates, poses, tallies), network = hypothesise(*arguments), library.frozen
         solids = network.nodes.object[network.occurrences.node[candidates[:, OCCURRENCE]]]
         batches.append(
             Solved(np.full(len(solids), len(search.matchers) - 1), candidates[:, MATCH], solids, poses, tallies)
         )
-        return poses, tallies, solved
+        return candidates, poses, tallies
 
     with mock.patch.object(control, "hypothesise", recorded):
         verdicts = search.run(levels)

@@ -21,6 +21,7 @@ from vdn.errors import PictureError, VdnError
 from vdn.files import naming
 from vdn.options import Options
 from vdn.picture import Encoded, Exif, Source, as_array, read_picture
+from vdn.search.crew import cores
 
 if TYPE_CHECKING:
     from vdn.library import Library
@@ -121,11 +122,6 @@ def run_job(library: Library, job: Job) -> Done | VdnError:
         return Done(result, drawings)
     except VdnError as error:
         return error
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def keep(token: str, library: Library) -> None:

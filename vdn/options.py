@@ -24,7 +24,7 @@ class Options:
     budget: int | None = None
     """The most 2D matches to make. By default it grows with the picture's area."""
     threads: int | None = None
-    """For one picture; by default up to two. The result does not depend on it."""
+    """For one picture; by default one a core, up to four. The result does not depend on it."""
 
     mask: ArrayLike | None = None
     """(height, width), non-zero where parts are wanted. Most of a part's edges must lie there."""

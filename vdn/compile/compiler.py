@@ -4,6 +4,7 @@ import contextlib
 import functools
 from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor, Executor
+from dataclasses import replace
 
 import loky
 import networkx as nx
@@ -14,7 +15,6 @@ from vdn.compile.describe import Description, describe
 from vdn.compile.organise import organise
 from vdn.compile.sources import Sources, in_one_unit, read_solids, report
 from vdn.errors import ModelError, VdnError
-from vdn.network.models import Model
 
 POOLED = 100  # models that are worth the seconds that worker processes take to start
 
@@ -33,7 +33,7 @@ def compile_network(
     if taken := sorted({solid.name for solid in solids} & {model.solid.name for model, _ in kept}):
         raise ModelError(f"the library already has {', '.join(taken)}: remove the old model first")
     every = in_one_unit(solids, unit, [model.solid for model, _ in kept])
-    kept = [Description(Model(solid, model.sights), views) for solid, (model, views) in zip(every, kept, strict=False)]
+    kept = [Description(replace(model, solid=solid), views) for solid, (model, views) in zip(every, kept, strict=False)]
     outcomes = _describe_all(every[len(kept) :], executor, progress)
     described = [outcome for outcome in outcomes if isinstance(outcome, Description)]
     report([outcome for outcome in outcomes if isinstance(outcome, str)], skip_bad and bool(described))

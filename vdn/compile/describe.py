@@ -10,7 +10,7 @@ import numpy as np
 
 from polyhedra.solid import Polyhedron
 from vdn.compile.fragments import Fragment, described_lines, fragments
-from vdn.compile.sample import SLIVER, Sampled, sample_views
+from vdn.compile.sample import SLIVER, Sampled, model_of, sample_views
 from vdn.errors import ModelError
 from vdn.network.density import BINS, LOG_RATIO, features_of, smooth
 from vdn.network.models import Model
@@ -37,7 +37,8 @@ class Description(NamedTuple):
 
 def describe(solid: Polyhedron) -> Description:
     count = described_lines(solid)
-    sampled = sample_views(solid, count)
+    model = model_of(solid, count)
+    sampled = sample_views(model)
     weights = view_directions()[1]
     turns = _turns(sampled, solid.lines[:count].ravel())
 
@@ -67,7 +68,7 @@ def describe(solid: Polyhedron) -> Description:
         described[structure] = ViewDescription(
             _densities(structure, lines, views, sampled, weights), prior, occurrences, shares
         )
-    return Description(Model(solid, sampled.sights), described)
+    return Description(model, described)
 
 
 def _turns(sampled: Sampled, tails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,8 @@ import numpy as np
 from polyhedra.jit import kernel
 from polyhedra.solid import Polyhedron
 from polyhedra.visibility import faces_eye, hidden
+from vdn.compile.rims import rim_tangents
+from vdn.network.models import Model
 from vdn.network.views import SAMPLES, VIEWS, view_directions
 
 NEAREST = 2.0  # diameters; the views' distances run from here to infinity
@@ -16,36 +18,43 @@ SLIVER = np.sin(np.radians(7))  # nor is a corner that is flatter or sharper tha
 
 
 class Sampled(NamedTuple):
-    sights: np.ndarray  # (VIEWS, l) as in `Model`
     angles: np.ndarray  # (2l, VIEWS) of each directed line in the picture
     log_lengths: np.ndarray  # (2l, VIEWS)
     seen: np.ndarray  # (2l, VIEWS) most of the line shows
     tail_seen: np.ndarray  # (2l, VIEWS) and so does its tail, where it may meet another
 
 
-def sample_views(solid: Polyhedron, count: int) -> Sampled:
-    """Views of the first `count` lines, by a camera aimed at the solid."""
-    ends = solid.corners[solid.lines[:count]]
-    directions, _ = view_directions()
+def model_of(solid: Polyhedron, count: int) -> Model:
+    """The solid with what each view shows of its first `count` lines, and of its rims."""
+    tangents, edges = rim_tangents(solid)
+    ends = np.concatenate([solid.corners[solid.lines[:count]], tangents])
+    normals = np.concatenate([solid.line_normals[:count], solid.normals[edges]])
+    convex = np.concatenate([solid.line_convex[:count], solid.convex[edges]])
     fractions = (np.arange(SAMPLES) + 0.5) / SAMPLES
     points = (ends[:, :1] + fractions[:, None] * (ends[:, 1:] - ends[:, :1])).reshape(-1, 3)
-    eyes = solid.centre + FAR * solid.diameter * directions
+    eyes = solid.centre + FAR * solid.diameter * view_directions()[0]
     shows = np.empty((VIEWS, len(points)), bool)
-    _shown(points, eyes, solid.line_normals, solid.line_convex, solid.vertices, solid.triangles, solid.slack, shows)
-    shows = shows.reshape(VIEWS, count, SAMPLES)
+    _shown(points, eyes, normals, convex, solid.vertices, solid.triangles, solid.slack, shows)
+    bits = np.packbits(shows.reshape(VIEWS, -1, SAMPLES), axis=2, bitorder="little")[..., 0]
+    return Model(solid, count, (ends - solid.centre) / solid.diameter, bits)
+
+
+def sample_views(model: Model) -> Sampled:
+    """Views of the described lines, by a camera aimed at the solid."""
+    directions, _ = view_directions()
+    shows = np.unpackbits(model.sights[..., None], axis=2, count=SAMPLES, bitorder="little").astype(bool)
 
     # x right, y down and z forward. Nearness, not distance, sets the convergence, so that is spread evenly.
     right = np.cross(directions, (0.0, 0.0, 1.0))
     right /= np.linalg.norm(right, axis=1, keepdims=True)
     down = np.cross(-directions, right)
     nearness = (np.arange(VIEWS) * 0.618034 % 1) ** 2 / NEAREST
-    local = (ends - solid.centre) / solid.diameter
+    local = model.lines[: model.described]
     pictured = local @ (right + 1j * down).T / (1 - local @ directions.T * nearness)
-    vectors = (pictured[:, ::-1] - pictured).reshape(2 * count, VIEWS)
+    vectors = (pictured[:, ::-1] - pictured).reshape(-1, VIEWS)
 
     seen = np.repeat(shows.sum(axis=2).T * 2 > SAMPLES, 2, axis=0) & (abs(vectors) > FORESHORTENED)
     return Sampled(
-        sights=np.packbits(shows, axis=2, bitorder="little")[..., 0],
         angles=np.angle(vectors).astype(np.float32),
         log_lengths=np.log(abs(vectors) + 1e-9).astype(np.float32),
         seen=seen,

@@ -7,7 +7,7 @@ import numpy as np
 from vdn.match.evaluate import evaluate
 from vdn.match.extend import extend
 from vdn.match.figure import new_figure
-from vdn.match.pool import alive, new_pool
+from vdn.match.pool import new_pool, unexplained_shares
 from vdn.match.scene import Scene
 from vdn.match.select import EXTEND, VERIFY, partners, select
 from vdn.match.specialize import specialize
@@ -18,6 +18,7 @@ BatchExtension = Callable[[Nodes, Table, np.ndarray, np.ndarray, np.ndarray], np
 # The chance that selecting a correct match leads anywhere, by its size (1, 2, 3, 4 or more) and its earlier tries.
 TO_EXTEND = np.outer([0, 0.15, 1, 1, 0.1], [1, 0.3, 0.1, 0.03, 0])
 TO_VERIFY = np.outer([0, 0, 0, 0.2, 1], [1, 0.2, 0, 0, 0])
+COMMON = 5000  # occurrences at which three lines say so little that their promise is halved
 
 
 class Matcher:
@@ -29,7 +30,9 @@ class Matcher:
         nodes, pool = network.nodes, self.pool
         sizes = np.minimum(nodes.size, 4)
         self.to_extend = TO_EXTEND[sizes] * network.table.combinable.any(axis=(0, 2))[:, None]
-        self.to_verify = TO_VERIFY[sizes] * (network.occurrences.total > 0)[:, None]
+        self.occurring = np.diff(network.occurrences.start)
+        telling = np.where(sizes < 4, 1 / (1 + self.occurring / COMMON), 1) * (self.occurring > 0)
+        self.to_verify = TO_VERIFY[sizes] * telling[:, None]
         if 1 not in nodes.size:
             return
 
@@ -67,23 +70,16 @@ class Matcher:
         made = self.extension(nodes, self.network.table, pool.node, pool.segments, pairs)
         evaluate(nodes, self.scene, pool, self.figure, pairs, made)
 
-    def candidates(self, count: int, floor: float, least: float) -> tuple[np.ndarray, np.ndarray, int]:
-        """Select up to `count` matches to verify. Returns their candidates, the chance of each, and how many matches."""
-        network, shapes = self.network, self.network.shapes
+    def ready(self, count: int, floor: float) -> np.ndarray:
+        """Select up to `count` matches to verify. Those of one node come together, while its forms are in the cache."""
         selected = select(self.pool, VERIFY, self.to_verify, floor, count)
-        self.tested += int(np.diff(network.occurrences.start)[self.pool.node[selected]].sum())
-        found = specialize(
-            network.nodes,
-            network.occurrences,
-            shapes.line_start,
-            shapes.vectors,
-            self.scene,
-            self.pool,
-            self.figure,
-            selected,
-            least,
-        )
-        return *found, len(selected)
+        self.tested += int(self.occurring[self.pool.node[selected]].sum())
+        return selected[np.argsort(self.pool.node[selected], kind="stable")]
+
+    def candidates(self, selected: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+        """The candidates of matches that are `ready`, and the chance of each. Several threads may ask at once."""
+        network = self.network
+        return specialize(network.nodes, network.occurrences, self.scene, self.pool, new_figure(), selected, floor)
 
     def remove(self, explained: np.ndarray) -> None:
         """Remove the matches that a verified object wholly explains: those that hold only these segments or earlier such."""
@@ -94,6 +90,6 @@ class Matcher:
         self.pool.explained[:], self.pool.closed[:], self.pool.tries[VERIFY], self.pool.wear[VERIFY] = False, True, 0, 0
         self.pool.closed[segments] = False
 
-    def alive(self, matches: np.ndarray) -> np.ndarray:
-        """Whether each match still holds a segment that no verified object explains."""
-        return alive(self.pool, np.ascontiguousarray(matches))
+    def open_share(self, matches: np.ndarray) -> np.ndarray:
+        """The share of each match's segments that no verified object explains. At zero, it has been removed."""
+        return unexplained_shares(self.pool, np.ascontiguousarray(matches))

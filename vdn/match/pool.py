@@ -89,8 +89,8 @@ def unexplained(pool: Pool, match: int) -> float:
 
 
 @kernel
-def alive(pool: Pool, matches: np.ndarray) -> np.ndarray:
-    found = np.empty(len(matches), np.bool_)
+def unexplained_shares(pool: Pool, matches: np.ndarray) -> np.ndarray:
+    shares = np.empty(len(matches))
     for i in range(len(matches)):
-        found[i] = unexplained(pool, matches[i]) > 0
-    return found
+        shares[i] = shares[i - 1] if i and matches[i] == matches[i - 1] else unexplained(pool, matches[i])
+    return shares

@@ -15,6 +15,7 @@ LEVELS = 64  # of priority, three to a factor of two
 NEIGHBOURHOOD = 10  # matches selected in one round that may hold the same segment
 WEAR = 30.0  # selections around a segment that halve the priority of its matches
 ABSORPTION = 0.95  # a match adds little to the verification of a larger one that holds it
+LEAST_PAIR = 0.0007  # product of the probabilities of a pair that is worth trying
 PARTNERS = 8  # for each selection; a re-selection gets the next ones
 CONNECTED, CONTINUOUS, NEAR = 4.0, 2.0, 0.0  # the tiers of partners. Grouping adds from 0 to 1.
 
@@ -86,7 +87,7 @@ def _partners(
     pairs: np.ndarray,
 ) -> int:
     node, own = pool.node[match], pool.segments[match]
-    size, count = nodes.size[node], 0
+    size, count, faintest = nodes.size[node], 0, LEAST_PAIR / pool.probability[match]
     _spread_pull(scene, own, size, pull, 1.0)
     for a in range(2 * size):
         if own[a >> 1] < 0:
@@ -103,7 +104,7 @@ def _partners(
                 continue
             for h in range(pool.held[wanted >> 1]):
                 other = pool.holders[wanted >> 1, h]
-                if not table.combinable[contact, node, pool.node[other]]:
+                if pool.probability[other] < faintest or not table.combinable[contact, node, pool.node[other]]:
                     continue
                 b, shared, best = 0, 0, 0.0
                 for i in range(nodes.size[pool.node[other]]):

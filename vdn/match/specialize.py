@@ -14,68 +14,74 @@ from vdn.match.pool import Pool
 from vdn.match.scene import Scene
 from vdn.match.select import VERIFY
 from vdn.network.arrays import Nodes, Occurrences
-from vdn.network.rigidity import Form, line_vector, rigidity_form
 
 MATCH, OCCURRENCE, CUT = range(3)  # columns of a batch of candidates
 KEPT = 48  # candidates of one match
 GATE = 11.0  # chi-square, of two degrees of freedom
 CUT_SHORT = 1.22  # on its second try, a match's free ends are taken to fall short of their corners by about this
+CUT_PRIOR = 0.3
 F32 = np.float32
+Form = tuple[np.float32, np.float32, np.float32, np.float32, np.float32, np.float32]
 Edge = tuple[np.float32, np.float32, np.float32, np.float32]  # x, y, its variance, and more along it over length²
 
 
 @kernel
 def specialize(
-    nodes: Nodes,
-    occurrences: Occurrences,
-    line_start: np.ndarray,
-    vectors: np.ndarray,
-    scene: Scene,
-    pool: Pool,
-    figure: Figure,
-    selected: np.ndarray,
-    floor: float,
+    nodes: Nodes, occurrences: Occurrences, scene: Scene, pool: Pool, figure: Figure, selected: np.ndarray, floor: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The likeliest candidates (n, 3) of the selected matches, and the probability (n,) of each."""
     candidates, chances = np.empty((KEPT * len(selected), 3), np.int32), np.empty(KEPT * len(selected))
     longest = 0
     for match in selected:
         longest = max(longest, occurrences.start[pool.node[match] + 1] - occurrences.start[pool.node[match]])
-    misfits, alive = np.empty(longest, np.float32), np.empty(longest + 1, np.int32)
-    edges = np.empty((len(figure.free), 4), np.float32)
+    fits, edges = np.empty(longest, np.float32), np.empty((len(figure.free), 4), np.float32)
     count = 0
     for match in selected:
         node, cut = pool.node[match], pool.tries[VERIFY, match] > 1
         reconstruct(nodes, node, pool.segments[match], scene, figure)
         radius = measure(nodes, node, scene.camera, figure)
         chance = _observe(nodes.size[node], occurrences.order[node], figure, radius, cut, edges)
-        found = _narrow(nodes, occurrences, line_start, vectors, node, edges, misfits, alive)
-
-        # odds(occurrence) = odds(match) · its share of the node · p(features | its object) / p(features | node)
-        #                    · p(misfit | occurrence) / p(misfit | chance)
+        # odds(occurrence) = odds(match) · its share of the node · p(misfit | occurrence) / p(misfit | chance)
         odds = pool.probability[match] / (1.001 - pool.probability[match]) / (occurrences.total[node] * chance)
-        general, holder, weight = metric_evidence(nodes, node, figure), -1, 0.0
-        total, base, kept = 1.0, occurrences.start[node], 0
-        for k in range(found):
-            i = base + alive[k]
-            if occurrences.node[i] != holder:
-                holder = occurrences.node[i]
-                weight = odds * math.exp(metric_evidence(nodes, holder, figure) - general)
-            value = weight * occurrences.share[i] * 0.75 / (1 + misfits[alive[k]] / 6) ** 4  # Student's t
-            total += value
-            if value > floor * total and (kept < KEPT or value > chances[count + KEPT - 1]):
-                at, kept = count + min(kept, KEPT - 1), min(kept + 1, KEPT)
-                while at > count and chances[at - 1] < value:
-                    chances[at], candidates[at, OCCURRENCE] = chances[at - 1], candidates[at - 1, OCCURRENCE]
-                    at -= 1
-                chances[at], candidates[at, OCCURRENCE] = value, i
-        for _ in range(kept):
-            chances[count] *= (0.3 if cut else 1.0) / total
-            if chances[count] < floor:
-                break
-            candidates[count, MATCH], candidates[count, CUT] = match, cut
-            count += 1
+        scale = (CUT_PRIOR if cut else 1.0) / (1 / odds + _narrow(occurrences, node, nodes.size[node], edges, fits))
+        kept = _keep_best(nodes, occurrences, node, figure, fits, scale, floor, candidates[count:], chances[count:])
+        for k in range(count, count + kept):
+            candidates[k, MATCH], candidates[k, CUT] = match, cut
+        count += kept
     return candidates[:count], chances[:count]
+
+
+@inner
+def _keep_best(
+    nodes: Nodes,
+    occurrences: Occurrences,
+    node: int,
+    figure: Figure,
+    fits: np.ndarray,
+    scale: float,
+    floor: float,
+    candidates: np.ndarray,
+    chances: np.ndarray,
+) -> int:
+    """Weigh the occurrences that fit by p(features | their object) / p(features | node), and list the best."""
+    base, general = occurrences.start[node], metric_evidence(nodes, node, figure)
+    kept, holder, weight, least = 0, -1, 0.0, F32(floor / scale / 2)
+    for i in range(np.uint64(occurrences.start[node + 1] - base)):
+        if fits[i] <= least:  # it would need its densities to double its chance
+            continue
+        occurrence = base + np.int64(i)
+        if occurrences.node[occurrence] != holder:
+            holder = occurrences.node[occurrence]
+            weight = scale * math.exp(metric_evidence(nodes, holder, figure) - general)
+        chance = weight * fits[i]
+        if chance > (floor if kept < KEPT else chances[KEPT - 1]):
+            at, kept = min(kept, KEPT - 1), min(kept + 1, KEPT)
+            while at and chances[at - 1] < chance:
+                chances[at], candidates[at, OCCURRENCE] = chances[at - 1], candidates[at - 1, OCCURRENCE]
+                at -= 1
+            chances[at], candidates[at, OCCURRENCE] = chance, occurrence
+            least = F32(chances[KEPT - 1] / scale / 2) if kept == KEPT else least
+    return kept
 
 
 @inner
@@ -109,39 +115,29 @@ def _edge(edges: np.ndarray, k: int) -> Edge:
 
 
 @inner
-def _narrow(
-    nodes: Nodes,
-    occurrences: Occurrences,
-    line_start: np.ndarray,
-    vectors: np.ndarray,
-    node: int,
-    edges: np.ndarray,
-    misfits: np.ndarray,
-    alive: np.ndarray,
-) -> int:
-    """List the node's occurrences that could project to these edges, with their chi-squares."""
-    base, size, order = occurrences.start[node], nodes.size[node], occurrences.order[node]
-    total = occurrences.start[node + 1] - base
-    a, b, c, forms = _edge(edges, 0), _edge(edges, 1), _edge(edges, 2), occurrences.forms
-    for i in range(total):  # straight through memory and without branches, so that it runs in vector registers
-        k = np.uint64(base + i)
-        misfits[i] = _misfit((forms[0, k], forms[1, k], forms[2, k], forms[3, k], forms[4, k], forms[5, k]), a, b, c)
-    found = 0
-    for i in range(total):
-        alive[found] = i
-        found += misfits[i] < GATE
-    for element in range(3, size):
-        c, tested, found = _edge(edges, element), found, 0
-        for k in range(tested):
-            i = alive[k]
-            row, lines = line_start[nodes.object[occurrences.node[base + i]]], occurrences.line_start[node] + i * size
-            first = line_vector(vectors, row, occurrences.lines[lines + order[0]])
-            second = line_vector(vectors, row, occurrences.lines[lines + order[1]])
-            third = line_vector(vectors, row, occurrences.lines[lines + order[element]])
-            misfits[i] += _misfit(rigidity_form(first, second, third), a, b, c)
-            alive[found] = i
-            found += misfits[i] < GATE + 2 * (element - 2)
-    return found
+def _narrow(occurrences: Occurrences, node: int, size: int, edges: np.ndarray, fits: np.ndarray) -> float:
+    """Give each occurrence its share times the likelihood that it projects to these edges. Returns their sum.
+
+    The loops run straight through memory and have no branches, so that they run in vector registers.
+    """
+    shares = occurrences.share[occurrences.start[node] : occurrences.start[node + 1]]
+    n, a, b = len(shares), _edge(edges, 0), _edge(edges, 1)
+    for i in range(n):
+        fits[i] = 0
+    for element in range(2, size):
+        c, f = _edge(edges, element), occurrences.forms[occurrences.form_start[node] + (element - 2) * 6 * n :]
+        f0, f1, f2, f3, f4, f5 = f, f[n:], f[2 * n :], f[3 * n :], f[4 * n :], f[5 * n :]
+        for i in range(n):
+            fits[i] += _misfit((f0[i], f1[i], f2[i], f3[i], f4[i], f5[i]), a, b, c)
+    total, gate = F32(0), F32(GATE + 2 * (size - 3))
+    for i in range(n):
+        spread = (F32(1) + fits[i] * F32(1 / 6)) * (
+            F32(1) + fits[i] * F32(1 / 6)
+        )  # Student's t: near views misfit more
+        likelihood = F32(0.75) * shares[i] / (spread * spread)
+        fits[i] = likelihood if fits[i] < gate else F32(0)
+        total += fits[i]
+    return total
 
 
 @inlined

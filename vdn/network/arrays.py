@@ -61,7 +61,8 @@ class Occurrences(NamedTuple):
     node: np.ndarray  # the specialization that holds it
     share: np.ndarray
     total: np.ndarray  # (nodes,) sum of the shares
-    forms: np.ndarray  # (6, occurrences), for nodes of three elements or more
+    form_start: np.ndarray
+    forms: np.ndarray  # flat: the `rigidity_forms` of each node in turn
 
 
 @inner

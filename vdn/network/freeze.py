@@ -11,7 +11,7 @@ from vdn.network import graph as dag
 from vdn.network.arrays import MEETING, SHARED, Frozen, Nodes, Occurrences, Table, table_key
 from vdn.network.density import BINS, KINDS, Feature, features_of
 from vdn.network.models import Shapes, pack, shapes_of, starts
-from vdn.network.rigidity import fill_forms, testing_order
+from vdn.network.rigidity import rigidity_forms, testing_order
 from vdn.network.structure import MAX_ELEMENTS, Structure
 from vdn.network.table import Extension, extensions
 
@@ -138,20 +138,17 @@ def _occurrences(
     graph: nx.MultiDiGraph, families: dict[str, list[str]], nodes: Nodes, number: dict[str, int], shapes: Shapes
 ) -> Occurrences:
     orders = [testing_order(graph.nodes[node]["structure"]) for node in families]
-    lines, triples, totals = [], [np.empty((0, 3), np.int16)], []
-    for family, order in zip(families.values(), orders, strict=True):
-        held = [graph.nodes[node] for node in family]
-        lines.append(
-            np.concatenate([np.empty((0, len(order)), np.int16), *(h["occurrences"] for h in held)], dtype=np.int16)
-        )
-        triples.append(lines[-1][:, (order * 3)[:3]])
-        totals.append(sum(float(h["shares"].sum()) for h in held))
     shares = [graph.nodes[node]["shares"] for family in families.values() for node in family]
     holder = np.repeat(np.arange(len(families), len(number), dtype=np.int32), list(map(len, shares)))
-    forms = np.empty((6, len(holder)), np.float32)
-    fill_forms(
-        shapes.vectors, shapes.line_start[nodes.object[holder]], np.ascontiguousarray(np.concatenate(triples)), forms
-    )
+    bases, lines, forms, totals = shapes.line_start[nodes.object[holder]], [], [], []
+    for family, order in zip(families.values(), orders, strict=True):
+        held = [graph.nodes[node] for node in family]
+        own = np.concatenate([np.empty((0, len(order)), np.int16), *(h["occurrences"] for h in held)], dtype=np.int16)
+        vectors = shapes.vectors[bases[: len(own), None] + (own >> 1)] * (1 - 2 * (own[..., None] & 1))
+        bases = bases[len(own) :]
+        lines.append(own)
+        forms.append(rigidity_forms(vectors[:, order]).ravel() if len(order) > 2 else np.empty(0, np.float32))
+        totals.append(sum(float(h["shares"].sum()) for h in held))
     return Occurrences(
         start=starts(map(len, lines)),
         order=_rows(orders),
@@ -160,7 +157,8 @@ def _occurrences(
         node=holder,
         share=np.concatenate([np.empty(0, np.float32), *shares], dtype=np.float32),
         total=np.array(totals, float),
-        forms=np.nan_to_num(forms),
+        form_start=starts(map(len, forms)),
+        forms=np.concatenate([np.empty(0, np.float32), *forms]),
     )
 
 

@@ -29,15 +29,24 @@ class Model:
     """An object of a library."""
 
     solid: Polyhedron
-    sights: np.ndarray
-    """(VIEWS, l) uint8: for each view, a bit for each sample of the first l lines, set where the sample shows."""
+    described: int
+    """How many of the solid's lines, longest first, the network describes."""
+    lines: np.ndarray
+    """(l, 2, 3) those lines, then tangents to its rims, with the solid centred and one unit across."""
+    shown: np.ndarray
+    """(VIEWS, l) uint8: for each view, a bit for each sample of those, set where the sample shows."""
+
+    @property
+    def sights(self) -> np.ndarray:
+        """The columns of `shown` that are of described lines."""
+        return self.shown[:, : self.described]
 
 
 class Shapes(NamedTuple):
     """All objects, each moved to its centre and scaled to a diameter of one. A `_start` gives an object's rows."""
 
     line_start: np.ndarray
-    lines: np.ndarray  # (l, 2, 3) ends of the lines that the network describes
+    lines: np.ndarray  # (l, 2, 3) as in `Model`
     vectors: np.ndarray  # (l, 3) from their first end to their second
     sights: np.ndarray  # flat: object o's (VIEWS, l) table starts at VIEWS * line_start[o]
     edge_start: np.ndarray
@@ -69,8 +78,10 @@ def pack(models: Sequence[Model]) -> dict[str, np.ndarray]:
         "centre": np.array([solid.centre for solid in solids], float).reshape(-1, 3),
         "diameter": np.array([solid.diameter for solid in solids], float),
         "slack": np.array([solid.slack for solid in solids], float),
-        "sights": np.concatenate([np.empty(0, np.uint8), *(model.sights.ravel() for model in models)]),
-        "sights_start": starts(model.sights.shape[1] for model in models),
+        "sights": np.concatenate([np.empty(0, np.uint8), *(model.shown.ravel() for model in models)]),
+        "sighted": np.concatenate([np.empty((0, 2, 3)), *(model.lines for model in models)]),
+        "described": np.array([model.described for model in models], int),
+        "sights_start": starts(len(model.lines) for model in models),
     }
 
 
@@ -78,7 +89,13 @@ def unpack(arrays: dict[str, np.ndarray], index: int, name: str, unit: str | Non
     fields = {field: arrays[field][slice(*arrays[f"{field}_start"][index : index + 2])] for field in _EMPTY}
     sizes = {"diameter": float(arrays["diameter"][index]), "slack": float(arrays["slack"][index])}
     sights = arrays["sights"][slice(*VIEWS * arrays["sights_start"][index : index + 2])].reshape(VIEWS, -1)
-    return Model(Polyhedron(name=name, unit=unit, centre=arrays["centre"][index], **fields, **sizes), sights)
+    solid = Polyhedron(name=name, unit=unit, centre=arrays["centre"][index], **fields, **sizes)
+    return Model(
+        solid,
+        int(arrays["described"][index]),
+        arrays["sighted"][slice(*arrays["sights_start"][index : index + 2])],
+        sights,
+    )
 
 
 def shapes_of(arrays: dict[str, np.ndarray]) -> Shapes:
@@ -88,9 +105,7 @@ def shapes_of(arrays: dict[str, np.ndarray]) -> Shapes:
     def scaled(points: np.ndarray, owner: np.ndarray) -> np.ndarray:
         return (points - arrays["centre"][owner]) / arrays["diameter"][owner][..., None]
 
-    owner = owners("sights")
-    described = np.arange(len(owner)) - arrays["sights_start"][owner] + arrays["lines_start"][owner]
-    lines = scaled(arrays["corners"][arrays["lines"][described] + arrays["corners_start"][owner, None]], owner[:, None])
+    lines = arrays["sighted"]
     return Shapes(
         line_start=arrays["sights_start"],
         lines=lines,

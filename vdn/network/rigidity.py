@@ -5,18 +5,16 @@ because the camera's two axes are orthogonal and of equal length. For three edge
 
     F = wᵀ adj(G) w = 0,
 
-two real equations that hold from every view. An occurrence stores the form adj(G) of its first triple of elements.
+two real equations that hold from every view. An occurrence stores the form adj(G) of each of its triples.
 """
 
 import functools
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
 from vdn.network.structure import Structure
 
-Form = tuple[np.float32, np.float32, np.float32, np.float32, np.float32, np.float32]  # entries 00 11 22 01 02 12
-Vector = tuple[float, float, float]
+ENTRIES = (0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)  # of a symmetric matrix, as they are stored
 
 
 @functools.cache
@@ -35,37 +33,12 @@ def testing_order(structure: Structure) -> tuple[int, ...]:
     return (*pair, *sorted(others, key=lambda i: (classes[i] in (classes[pair[0]], classes[pair[1]]), free[i])))
 
 
-@inner
-def line_vector(vectors: np.ndarray, base: int, directed: int) -> Vector:
-    """A directed line of the object whose rows of `vectors` start at `base`."""
-    row, sign = base + (directed >> 1), 1.0 - 2.0 * (directed & 1)
-    return sign * vectors[row, 0], sign * vectors[row, 1], sign * vectors[row, 2]
+def rigidity_forms(edges: np.ndarray) -> np.ndarray:
+    """The forms (k - 2, 6, n) of n figures, from their edge vectors (n, k, 3) in testing order.
 
-
-@inner
-def dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inner
-def cross(a: Vector, b: Vector) -> Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@inner
-def rigidity_form(a: Vector, b: Vector, c: Vector) -> Form:
-    """adj(G), scaled to a trace of one. It is the Gram matrix of the three cross products."""
-    u, v, w = cross(b, c), cross(c, a), cross(a, b)
-    scale, f = 1 / (dot(u, u) + dot(v, v) + dot(w, w)), np.float32
-    uu, vv, ww = f(dot(u, u) * scale), f(dot(v, v) * scale), f(dot(w, w) * scale)
-    return uu, vv, ww, f(dot(u, v) * scale), f(dot(u, w) * scale), f(dot(v, w) * scale)
-
-
-@kernel
-def fill_forms(vectors: np.ndarray, bases: np.ndarray, triples: np.ndarray, forms: np.ndarray) -> None:
-    """The forms (6, n) of triples (n, 3) of directed lines."""
-    for i in range(len(triples)):
-        a, b = line_vector(vectors, bases[i], triples[i, 0]), line_vector(vectors, bases[i], triples[i, 1])
-        form = rigidity_form(a, b, line_vector(vectors, bases[i], triples[i, 2]))
-        for entry in range(6):
-            forms[entry, i] = form[entry]
+    adj(G) is the Gram matrix of the three cross products. It is scaled to a trace of one.
+    """
+    a, b, others = edges[:, :1], edges[:, 1:2], edges[:, 2:]
+    crossed = np.broadcast_arrays(np.cross(b, others), np.cross(others, a), np.cross(a, b))
+    forms = np.stack([np.einsum("nkx,nkx->kn", crossed[i], crossed[j]) for i, j in ENTRIES], axis=1)
+    return (forms / (forms[:, :3].sum(axis=1, keepdims=True) + 1e-30)).astype(np.float32)

@@ -4,15 +4,18 @@ import copy
 import math
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
+from vdn.match.figure import new_figure
 from vdn.match.matcher import Matcher
 from vdn.match.plain import batched
 from vdn.match.specialize import MATCH, OCCURRENCE
 from vdn.network.arrays import Frozen
 from vdn.options import Options
+from vdn.search.crew import Crew
 from vdn.search.level import Level
 from vdn.search.narrow import Narrowing
 from vdn.verify.compete import HOPELESS, Hypothesis, Verdict, contest, nearest_pose, settle
@@ -28,7 +31,15 @@ EXTENDED, SPECIALIZED, SOLVED, REFINED = 500, 350, 900, 8
 # Below these nothing is promising.
 EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, MERIT_FLOOR = 0.01, 0.003, 0.0005, -6.0
 SURE = 3.0  # log odds at which an object is verified, and removes the matches that it explains
+RIVAL_MERIT = -1.5
 SAME = 2.5  # pixels within which a pose has been refined already
+
+
+Columns = tuple[np.ndarray, ...]
+
+
+def _joined(old: Columns, new: Sequence[Any], rows: np.ndarray | slice = slice(None)) -> Columns:
+    return tuple(np.concatenate([first, second[rows]]) for first, second in zip(old, new, strict=True))
 
 
 class Search:
@@ -41,7 +52,7 @@ class Search:
         self.stats = Counter(
             dict.fromkeys(("segments", "matches", "occurrences", "poses", "verifications", "iterations"), 0)
         )
-        self.cut_short = False
+        self.cut_short, self.crew = False, Crew(options.threads)
 
     def run(self, levels: list[Level]) -> list[Verdict]:
         """Search each level, coarsest first, and settle the competition over them all."""
@@ -67,9 +78,13 @@ class Search:
             Matcher(self.network, level.scene, budget, batched(self.network, self.options.extension)),
         )
         self.matchers.append(self.matcher)
-        self.waiting = np.empty((0, 3), np.int32), np.empty(0)  # candidates, and their chances
-        self.posed = np.empty((0, 3), np.int32), np.empty((0, 3, 4)), np.empty(0)  # candidates, poses and merits
-        self.refined_solids, self.refined_poses = np.empty(0, np.int64), np.empty((0, 3, 4))
+        self.waiting: Columns = np.empty((0, 3), np.int32), np.empty(0)  # candidates, and their chances
+        self.posed: Columns = (
+            np.empty((0, 3), np.int32),
+            np.empty((0, 3, 4)),
+            np.empty(0),
+        )  # candidates, poses and merits
+        self.refined: Columns = np.empty(0, np.int64), np.empty((0, 3, 4))  # solids and poses, before and after
         self.solved_from, self.refined_from = np.zeros((2, len(self.matcher.pool.node)), bool)  # by match
         for earlier in self.verified:
             self._remove_explained(*level.examine(self.network, earlier.solid, earlier.pose))
@@ -111,35 +126,27 @@ class Search:
 
     def _specialize(self, count: int) -> int:
         """Select matches for verification, and queue the objects that they could show."""
-        candidates, chances, selected = self.matcher.candidates(count, VERIFY_FLOOR, CANDIDATE_FLOOR)
-        if self.picking:
-            allowed = self.narrowing.allowed[self._solids(candidates)]
-            candidates, chances = candidates[allowed], chances[allowed]
-        self.waiting = np.concatenate([self.waiting[0], candidates]), np.concatenate([self.waiting[1], chances])
-        return selected
+        selected = self.matcher.ready(count, VERIFY_FLOOR)
+        candidates, chances = self.crew.share(lambda some: self.matcher.candidates(some, CANDIDATE_FLOOR), selected)
+        wanted = self.narrowing.allowed[self._solids(candidates)] | (not self.picking)
+        self.waiting = _joined(self.waiting, (candidates, chances), wanted)
+        return len(selected)
 
     def _solve(self, count: int) -> int:
         """Solve and complete the poses of the likeliest candidates."""
-        network, matcher = self.network, self.matcher
+        network, matcher, around = self.network, self.matcher, self.level.around
         candidates, chances = self.waiting
-        alive = matcher.alive(candidates[:, MATCH])
-        candidates, chances = candidates[alive], chances[alive]
-        chosen = np.ones(len(chances), bool)
-        if len(chances) > count:
-            chosen = chances > np.partition(chances, -count - 1)[-count - 1]
-        self.waiting, candidates = (candidates[~chosen], chances[~chosen]), candidates[chosen]
-        poses, tallies, solved = hypothesise(
-            network.nodes,
-            network.occurrences,
-            network.shapes,
-            matcher.scene,
-            self.level.around,
-            matcher.pool,
-            matcher.figure,
-            candidates,
+        chances = chances * matcher.open_share(candidates[:, MATCH])
+        least = np.partition(chances, -count)[-count] if len(chances) > count else 0
+        chosen = (chances >= least) & (chances > 0)
+        self.waiting = tuple(column[~chosen & (chances > 0)] for column in self.waiting)
+        given = network.nodes, network.occurrences, network.shapes, matcher.scene, around, matcher.pool
+        candidates, poses, tallies = self.crew.share(
+            lambda some: hypothesise(*given, new_figure(), some), candidates[chosen]
         )
-        self.stats["poses"] += solved
+        self.stats["poses"] += len(poses)
         self.solved_from[candidates[:, MATCH]] = True
+
         completed = tallies[:, FOUND] > 0
         candidates, poses, merits = (
             candidates[completed],
@@ -149,46 +156,39 @@ class Search:
         good = merits > MERIT_FLOOR
         if self.picking:
             good[good] = self.narrowing.admits(self._solids(candidates[good]), poses[good], rough=True)
-        self.posed = tuple(
-            np.concatenate([old, new[good]]) for old, new in zip(self.posed, (candidates, poses, merits), strict=True)
-        )
-        return len(tallies)
+        self.posed = _joined(self.posed, (candidates, poses, merits), good)
+        return int(chosen.sum())
 
     def _refine(self, count: int) -> int:
         """Refine the best poses that are new, and verify those that are sure."""
-        candidates, poses, merits = self.posed
-        solids, done, left = self._solids(candidates).tolist(), [], self.matcher.alive(candidates[:, MATCH])
-        for i in np.argsort(-merits, kind="stable").tolist():
-            if len(done) == count:
+        network, level, (candidates, poses, merits) = self.network, self.level, self.posed
+        # A good pose is refined even if another has explained its segments since: it may be a rival.
+        left = (self.matcher.open_share(candidates[:, MATCH]) > 0) | (merits > RIVAL_MERIT)
+        solids, chosen = self._solids(candidates).tolist(), []
+        for i in np.flatnonzero(left)[np.argsort(-merits[left], kind="stable")].tolist():
+            if len(chosen) == count:
                 break
-            if not left[i]:
-                continue
             left[i] = False
-            if (
-                nearest_pose(
-                    self.network.shapes, solids[i], poses[i], self.refined_solids, self.refined_poses, self.level.camera
-                )
-                < SAME
-            ):
-                continue
-            hypothesis, explained = self.level.examine(self.network, solids[i], poses[i])
-            hypothesis.origin = len(self.matchers) - 1, int(candidates[i, MATCH]), int(candidates[i, OCCURRENCE])
-            self.refined_from[candidates[i, MATCH]] = True
-            self.refined_solids = np.append(self.refined_solids, [solids[i]] * 2)
-            self.refined_poses = np.concatenate([self.refined_poses, [poses[i], hypothesis.pose]])
-            done.append((hypothesis, explained))
+            if nearest_pose(network.shapes, solids[i], poses[i], *self.refined, level.camera) > SAME:
+                self.refined = _joined(self.refined, ([solids[i]], poses[i : i + 1]))
+                chosen.append(i)
         self.posed = candidates[left], poses[left], merits[left]
-        self.stats["verifications"] += len(done)
-        for hypothesis, explained in sorted(done, key=lambda pair: -pair[0].log_odds):
+        self.stats["verifications"] += len(chosen)
+        self.refined_from[candidates[chosen, MATCH]] = True
+
+        done = self.crew.map(lambda i: level.examine(network, solids[i], poses[i]), chosen)
+        for i, (hypothesis, explained) in sorted(zip(chosen, done, strict=True), key=lambda pair: -pair[1][0].log_odds):
+            hypothesis.origin = len(self.matchers) - 1, int(candidates[i, MATCH]), int(candidates[i, OCCURRENCE])
+            self.refined = _joined(self.refined, ([solids[i]], hypothesis.pose[None]))
             self.hypotheses.append(hypothesis)
             if self._is_sure(hypothesis):
                 self.verified.append(hypothesis)
                 self._remove_explained(hypothesis, explained)
-        return len(done)
+        return len(chosen)
 
     def _is_sure(self, hypothesis: Hypothesis) -> bool:
         """Whether a pose is convincing beside the objects verified so far, and no rival of theirs."""
-        if hypothesis.log_odds < -SURE:
+        if hypothesis.log_odds < -2:
             return False
         beside = copy.copy(hypothesis)
         rivalled = any(

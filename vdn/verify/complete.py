@@ -9,9 +9,8 @@ from polyhedra.jit import inlined, inner
 from vdn.lines.grid import CELL, Grid
 from vdn.match.scene import Scene
 from vdn.network.models import Shapes
-from vdn.network.rigidity import Vector
 from vdn.network.views import SAMPLES, VIEWS, view_cell
-from vdn.verify.solve import between, constrain, improve, project, to_model
+from vdn.verify.solve import Vector, between, constrain, improve, project, to_model
 
 REACH = 4.0  # pixels from a line, as first projected, to a segment that may be its picture
 
@@ -83,7 +82,7 @@ def _gather(
         x0, y0 = project(pose, scene.camera, between(shapes.lines, row, 0.0))
         x1, y1 = project(pose, scene.camera, between(shapes.lines, row, 1.0))
         length = math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
-        if not length > 7:
+        if not length > 6:
             continue
         ux, uy, weight = (x1 - x0) / length, (y1 - y0) / length, min(length / 30, 1.0) / SAMPLES
         gain, loss = 0.0, 1e-9

@@ -7,14 +7,13 @@ import numpy as np
 
 from polyhedra.jit import inner, kernel
 from vdn.match.figure import Figure, measure, reconstruct
-from vdn.match.pool import Pool, unexplained
+from vdn.match.pool import Pool
 from vdn.match.scene import Scene
 from vdn.match.specialize import CUT, CUT_SHORT, MATCH, OCCURRENCE
 from vdn.network.arrays import Nodes, Occurrences
 from vdn.network.models import Shapes
-from vdn.network.rigidity import cross, dot, line_vector
-from vdn.verify.complete import FOUND, LOST, MISFIT, TALLIES, Surroundings, complete, sight
-from vdn.verify.solve import between, constrain, improve, rotate, to_model
+from vdn.verify.complete import MISFIT, TALLIES, Surroundings, complete, sight
+from vdn.verify.solve import Vector, between, constrain, cross, dot, improve, rotate, to_model
 
 SMALLEST = 20.0  # pixels across an object
 
@@ -29,16 +28,14 @@ def hypothesise(
     pool: Pool,
     figure: Figure,
     candidates: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """The best pose (n, 3, 4) of each candidate, its tally, all zero where it has none, and how many were solved."""
-    poses, tallies = np.empty((len(candidates), 3, 4)), np.zeros((len(candidates), TALLIES))
-    rows, work, pose, tally = np.empty((1024, 7)), np.empty((7, 7)), np.empty((3, 4)), np.empty(TALLIES)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each pose that was solved: its candidate, the pose (3, 4), and its tally, all zero unless it was completed."""
+    sources, poses = np.empty((2 * len(candidates), 3), np.int32), np.empty((2 * len(candidates), 3, 4))
+    tallies, rows, work = np.zeros((2 * len(candidates), TALLIES)), np.empty((1024, 7)), np.empty((7, 7))
     solved, measured = 0, -1
     for c in range(len(candidates)):
         match, occurrence, cut = candidates[c, MATCH], candidates[c, OCCURRENCE], candidates[c, CUT] > 0
         node = pool.node[match]
-        if unexplained(pool, match) == 0:
-            continue
         if match != measured:
             reconstruct(nodes, node, pool.segments[match], scene, figure)
             measure(nodes, node, scene.camera, figure)
@@ -47,8 +44,10 @@ def hypothesise(
         first += (occurrence - occurrences.start[node]) * nodes.size[node]
         lines = occurrences.lines[first : first + nodes.size[node]]
         for mirror in range(2):
+            pose, tally = poses[solved], tallies[solved]
             if not _weak_pose(nodes, node, shapes, solid, lines, figure, scene.camera[0], cut, mirror, pose):
                 continue
+            sources[solved, MATCH], sources[solved, OCCURRENCE], sources[solved, CUT] = match, occurrence, cut
             solved += 1
             matched = _fit(
                 nodes, node, shapes, solid, lines, scene, pool.segments[match], figure, cut, pose, rows, work
@@ -57,13 +56,16 @@ def hypothesise(
             if not (
                 matched and complete(shapes, solid, scene, around, pool.explained, pose, rows, matched, work, tally)
             ):
-                continue
-            if tally[FOUND] - tally[LOST] / 3 > tallies[c, FOUND] - tallies[c, LOST] / 3:
                 for i in range(TALLIES):
-                    tallies[c, i] = tally[i]
-                for i in range(12):
-                    poses[c, i >> 2, i & 3] = pose[i >> 2, i & 3]
-    return poses, tallies, solved
+                    tally[i] = 0.0
+    return sources[:solved], poses[:solved], tallies[:solved]
+
+
+@inner
+def _line_vector(vectors: np.ndarray, base: int, directed: int) -> Vector:
+    """A directed line of the object whose rows of `vectors` start at `base`."""
+    row, sign = base + (directed >> 1), 1.0 - 2.0 * (directed & 1)
+    return sign * vectors[row, 0], sign * vectors[row, 1], sign * vectors[row, 2]
 
 
 @inner
@@ -98,7 +100,7 @@ def _weak_pose(
         return False
     # The camera is the complex vector q with w = q·D and q·q = 0. The corner gives its part in the corner's plane.
     base = shapes.line_start[solid]
-    A, B = line_vector(shapes.vectors, base, lines[a]), line_vector(shapes.vectors, base, lines[b])
+    A, B = _line_vector(shapes.vectors, base, lines[a]), _line_vector(shapes.vectors, base, lines[b])
     N = cross(A, B)
     area = dot(N, N)
     U, V, wa, wb = cross(B, N), cross(N, A), _pictured(figure, a, cut) / area, _pictured(figure, b, cut) / area
@@ -107,7 +109,7 @@ def _weak_pose(
     own, other = 0.0, 0.0
     for i in range(nodes.size[node]):
         if not math.isnan(figure.log_length[i]):
-            E = line_vector(shapes.vectors, base, lines[i])
+            E = _line_vector(shapes.vectors, base, lines[i])
             flat, rise = qx * E[0] + qy * E[1] + qz * E[2] - _pictured(figure, i, cut), h * dot(N, E)
             own += (flat + rise).real ** 2 + (flat + rise).imag ** 2
             other += (flat - rise).real ** 2 + (flat - rise).imag ** 2

@@ -5,13 +5,23 @@ import math
 import numpy as np
 
 from polyhedra.jit import inlined, inner
-from vdn.network.rigidity import Vector
 
+Vector = tuple[float, float, float]
 Pinhole = tuple[float, float, float, float]  # fx, fy, cx, cy
 NEAREST = 0.7  # diameters from the camera to an object's centre
 
 # Columns of a constraint: model point X should project onto the line NX·u + NY·v = D, with an error of 1 / sqrt(WEIGHT).
 X, Y, Z, NX, NY, D, WEIGHT = range(7)
+
+
+@inlined
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inlined
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @inlined

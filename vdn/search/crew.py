@@ -1,0 +1,38 @@
+"""The threads that share one picture's work. Kernels release the GIL, and results come back in order."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+USEFUL = 4  # threads, by default at most: the steps between the batches run on one
+SMALLEST_SHARE = 40  # rows that are worth waking a thread for
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Crew:
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads or min(cores(), USEFUL)
+        self._pool = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None  # its threads end with it
+
+    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """The caller takes its own share, from the front, while the others work from the back."""
+        if self._pool is None or len(items) < 2:
+            return [function(item) for item in items]
+        futures = [self._pool.submit(function, item) for item in items[:0:-1]][::-1]
+        rest = zip(items[1:], futures, strict=True)
+        return [function(items[0]), *(function(item) if future.cancel() else future.result() for item, future in rest)]
+
+    def share(self, function: Callable[[np.ndarray], tuple[np.ndarray, ...]], rows: np.ndarray) -> list[np.ndarray]:
+        """Run a kernel on runs of rows, and join each of the arrays that it returns."""
+        runs = np.array_split(rows, max(min(self.threads, len(rows) // SMALLEST_SHARE), 1))
+        return [np.concatenate(parts) for parts in zip(*self.map(function, runs), strict=True)]

@@ -88,6 +88,7 @@ def _grow(
     """The face of each triangle. A face grows from its seed over the triangles that lie within `gap` of its plane.
 
     A triangle folded flat over its neighbour joins it too, which undoes a concave polygon that was fanned.
+    A face also takes the needles of other faces, or a step of no height would cut a face in two.
     """
     label, queue = np.empty(len(seeds), np.int64), np.empty(len(seeds), np.int64)
     for t in range(len(seeds)):
@@ -110,10 +111,11 @@ def _grow(
             for h in range(3 * t, 3 * t + 3):
                 u = twin[h] // 3
                 ax, ay, az = areas[u, 0], areas[u, 1], areas[u, 2]
-                cosine = abs(ax * nx + ay * ny + az * nz) / (scale * math.sqrt(ax * ax + ay * ay + az * az) + 1e-300)
-                # A needle may be taken from another face, or a step of no height would cut this one in two.
-                free = label[u] < 0 or (label[u] != count and least_cosine[u] < -0.99 < least_cosine[seed])
-                joins = free and cosine >= least_cosine[u]
+                cosine = (ax * nx + ay * ny + az * nz) / (scale * math.sqrt(ax * ax + ay * ay + az * az) + 1e-300)
+                if least_cosine[t] > 0:  # beyond a needle, an opposite normal is another face and no fold
+                    cosine = abs(cosine)
+                needle = least_cosine[u] < -0.99 < least_cosine[seed]
+                joins = label[u] != count and (label[u] < 0 or needle) and cosine >= least_cosine[u] - 1e-12
                 reach = 5 * gap if cosine > PARALLEL else gap  # a plane's own error grows across a large face
                 for k in range(3):
                     height = nx * corners[u, k, 0] + ny * corners[u, k, 1] + nz * corners[u, k, 2] - offset

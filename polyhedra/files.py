@@ -35,7 +35,7 @@ def flatten(model: trimesh.Trimesh | trimesh.Scene) -> Model:
         triangles.append(np.asarray(mesh.faces).reshape(-1, 3) + count)
         count += len(mesh.vertices)
     try:
-        units = {unit_name(mesh.units) for _, mesh in placed if mesh.units}
+        units = {unit_name(text) for _, mesh in placed if (text := mesh.units or model.metadata.get("units"))}
     except PolyhedronError as error:
         raise Refusal(error) from None
     if len(units) > 1:

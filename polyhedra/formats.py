@@ -109,7 +109,7 @@ def _ply_element(body: memoryview, count: int, properties: Properties) -> tuple[
 def read_ply(data: bytes) -> Mesh:
     if not re.match(rb"\W*ply", data):
         data = decoded(data).encode()
-    end = re.search(rb"^[ \t]*end_header[ \t]*(\r\n|\n|\r)", data, re.MULTILINE)
+    end = re.search(rb"[\r\n][ \t]*end_header[ \t]*(\r\n|\n|\r)", data)
     if not end:
         raise Refusal("the file is truncated, or is not PLY: its header has no end")
     header = [row.split() for row in _rows(data[: end.start()].decode("latin-1"))]

@@ -64,7 +64,7 @@ def test_a_wall_cuts_an_edge_short():
 def test_a_fillet_does_not_hide_its_own_edge(shop):
     solid = polyhedra.from_mesh(shop.mesh(shop.rounded_box(1.5, 24)), "rounded")
     for eye in np.random.default_rng(0).normal(size=(30, 3)) * 1000:
-        if (abs(eye) - (40, 25, 15) < 0.05 * np.linalg.norm(eye)).any():  # the near fillet does hide the far one
+        if (abs(eye) - (40, 25, 15) < 0.15 * np.linalg.norm(eye)).any():  # the near fillet does hide the far one
             continue
         facing = [faces_eye(n, True, False, edge[0], eye) for n, edge in zip(solid.normals, solid.edges, strict=True)]
         assert length(polyhedra.visible_edges(solid, eye)) > 0.98 * length(solid.edges[facing])

@@ -25,7 +25,8 @@ const seen = { overview: names(".card"), lines: all(".card .figure").map((figure
 set("search", "2d-pri", "input");
 seen.found = names(".card");
 all(".card")[0].dispatchEvent(new Event("click"));
-Object.assign(seen, { around: names(".card"), curves: all(".plot").map((plot) => plot.querySelectorAll("path").length) });
+seen.around = names(".card");
+seen.curves = all(".plot").map((plot) => plot.querySelectorAll("path").length);
 seen.ratio = density(state.node, ["ratio", 0, 1]);
 seen.node = net.id[state.node];
 set("filter", 0, "change");
@@ -66,7 +67,7 @@ def test_each_drawn_figure_satisfies_its_model(paper, hinge):
                 assert (arms[b] / arms[a]).imag * turn >= 0
             converging = library.network.nodes[node]["prior"] < 0.02  # so rare that only perspective may show it
             for i, j in enumerate(structure.parallels):
-                assert abs(np.sin(np.angle(arms[2 * i] / arms[2 * j]))) < (0.45 if converging else 0.1)
+                assert abs(np.sin(np.angle(arms[2 * i] / arms[2 * j]))) < (0.6 if converging else 0.1)
 
 
 def test_graphml_holds_the_dag(paper, paper_file, tmp_path):

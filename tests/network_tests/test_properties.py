@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import vdn
 from vdn import Match, testing
+from vdn.network.graph import Combination, add_combination
 from vdn.query import nodes_named
 from vdn.testing.matches import reference
 
@@ -75,6 +76,22 @@ def test_two_lines_extend_in_every_way_that_they_could_meet(paper):
     (line,), (corner,) = nodes_named(paper, "LINE-SEGMENT"), nodes_named(paper, "CORNER")
     ways = [pair for a in (0, 1) for b in (6, 7) for pair in ((a, b), (b, a))]
     assert vdn.extend(paper, Match(line, (0,)), Match(line, (6,))) == [Match(corner, way) for way in sorted(ways)]
+
+
+@given(data=st.data())
+@QUICK
+def test_an_extension_has_one_form(hinge, data):
+    made = vdn.extend(hinge, *data.draw(testing.match_pairs(hinge)))
+    assert made and made == [reference(hinge).least(match) for match in made]
+
+
+def test_parents_that_share_two_elements_must_agree_on_both(hinge):
+    graph = hinge.network.copy()
+    add_combination(graph, Combination("overlapping", "LEAF", ("U-SHAPE", "U-SHAPE"), ((0, 2, 4), (2, 4, 6))))
+    library, first = vdn.Library.from_network(graph), Match("U-SHAPE", (0, 2, 4))
+    assert vdn.extend(library, first, Match("U-SHAPE", (2, 4, 6))) == [Match("LEAF", (0, 2, 4, 6))]
+    assert "LEAF" not in [match.node for match in vdn.extend(library, first, Match("U-SHAPE", (2, 8, 6)))]
+    testing.check_extension(library, examples=30)
 
 
 @pytest.mark.parametrize("segments", [(0,), (0, 1), (None, None), (0, -2), (0, 2.5), (0, 2**40)])

@@ -86,8 +86,8 @@ def _legibility(structure: Structure, points: np.ndarray) -> np.ndarray:
     for i, j in itertools.combinations(range(len(ends)), 2):
         if not set(ends[i]) & set(ends[j]):
             merit -= (local[:, i, ends[j]].imag.prod(axis=1) < 0) & (local[:, j, ends[i]].imag.prod(axis=1) < 0)
-            if structure.parallels[i] != structure.parallels[j]:  # nor should lines seem parallel that are not
-                merit -= np.maximum(0.3 - abs(np.sin(np.angle(along[:, j] / along[:, i]))), 0)
+            sine = abs(np.sin(np.angle(along[:, j] / along[:, i])))  # lines should seem parallel only if they are
+            merit -= 2 * sine if structure.parallels[i] == structure.parallels[j] else np.maximum(0.3 - sine, 0)
     for (a, b), turn in zip(structure.joints, structure.turns, strict=True):
         sine = np.sin(np.angle(along[:, b >> 1] / along[:, a >> 1])) * (-1) ** (a + b)
         merit -= 2 * WRONG * (sine * turn < 0) + np.maximum(0.55 - abs(sine), 0)

@@ -53,7 +53,7 @@ class Builder:
         structure = _structure(name, elements, [parallel] if isinstance(parallel, str) else parallel, turns or {})
         densities = _densities(name, elements, angles or {}, ratios or {})
         places = (list(embeddings(self.network.nodes[parent]["structure"], structure)) for parent in parents)
-        covers = [maps for maps in itertools.product(*places) if _cover(*maps, structure.size)]
+        covers = [(a, b) for a, b in itertools.product(*places) if _cover(a, b, structure.size)]
         if not covers:
             sharing = "sharing one element" if structure.size > 2 else "meeting"
             raise NetworkError(f"{name}: {parents[0]} and {parents[1]} cannot make up {figure} by {sharing}")
@@ -129,7 +129,7 @@ def _structure(name: str, elements: list[str], parallel: Sequence[str], turns: M
     if not 2 <= len(distinct) == len(elements) <= MAX_ELEMENTS or not nx.is_connected(nx.Graph(map(tuple, elements))):
         raise NetworkError(f'{name}: a figure is from 2 to {MAX_ELEMENTS} connected elements, such as "AB BC CA"')
     letters = list(dict.fromkeys("".join(elements)))
-    ends = tuple((letters.index(tail), letters.index(head)) for tail, head in elements)
+    ends = tuple((letters.index(element[0]), letters.index(element[1])) for element in elements)
     classes = nx.utils.UnionFind(range(len(ends)))
     for group in parallel:
         classes.union(*(d >> 1 for d in _directed(name, elements, group)))

@@ -170,6 +170,6 @@ def _turns(structure: Structure) -> frozenset[ElementMap]:
     return frozenset(automorphisms(structure))
 
 
-def _require(condition: bool, node: str, complaint: str) -> None:
+def _require(condition: object, node: str, complaint: str) -> None:
     if not condition:
         raise NetworkError(f"node {node} {complaint}")

@@ -44,9 +44,9 @@ def network_tables(network: Frozen) -> list[Table]:
         Table(
             "Node",
             "id STRING PRIMARY KEY, name STRING, object STRING, prior DOUBLE, "
-            "structure STRUCT(elements INT64[][], turns INT64[], parallels INT64[]), automorphisms INT64[][], "
+            "structure STRUCT(elements INT64[][], turns INT64[], parallels INT64[]), automorphisms INT16[][], "
             "features STRUCT(kind STRING, first INT64, second INT64)[], densities FLOAT[][], "
-            "occurrences INT64[][], shares FLOAT[]",
+            "occurrences INT16[][], shares FLOAT[]",
             (_node(node, held) for node, held in graph.nodes(data=True)),
         ),
         Table(

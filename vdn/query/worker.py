@@ -22,7 +22,14 @@ def connect(path: str, read_only: bool) -> Any:
     size = os.path.getsize(path) if os.path.exists(path) else 0
     room = 1 << max(30, (size + int(sys.argv[3])).bit_length())
     threads = min(os.cpu_count() or 1, 4) if read_only else 1  # merging several threads' rows costs more than it saves
-    database = Database(path, read_only=read_only, buffer_pool_size=BUFFERS, max_db_size=room, max_num_threads=threads)
+    database = Database(
+        path,
+        read_only=read_only,
+        buffer_pool_size=BUFFERS,
+        max_db_size=room,
+        max_num_threads=threads,
+        compression=False,  # with it, some floats that a later COPY appends are stored as zero
+    )
     connection = Connection(database)
     connection.execute("CALL enable_cached_prepared_statement='NONE'")
     return connection
@@ -37,7 +44,7 @@ def serve(path: str, read_only: bool) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     connection = None
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         statement, parameters, seconds = pickle.load(sys.stdin.buffer)
         try:
             connection = connection or connect(path, read_only)

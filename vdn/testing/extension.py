@@ -11,7 +11,7 @@ from vdn.library import Library
 from vdn.match.plain import Match, Segments, carry, extend
 from vdn.network.build import embeddings
 from vdn.network.graph import fits
-from vdn.network.structure import Structure
+from vdn.network.structure import MAX_ELEMENTS, Structure
 from vdn.testing.matches import Reference, conflicting_pairs, match_pairs, matches, numberings, parents, reference
 
 Extend = Callable[[Library, Match, Match], Iterable[Match]]
@@ -72,9 +72,19 @@ def _within(part: Segments, whole: Segments) -> bool:
     return all(s is None or s == t for s, t in zip(part, whole, strict=True))
 
 
+@st.composite
+def _near_misses(draw: st.DrawFn, library: Library) -> tuple[Match, Match]:
+    """Parents that overlap as much as any do, with a new segment in place of one of the second's."""
+    entry = draw(st.sampled_from(reference(library).closest))
+    first, (node, segments) = parents(entry, draw(matches(library, entry.successor)))
+    i = draw(st.integers(0, len(segments) - 1))
+    return first, Match(node, (*segments[:i], 2 * MAX_ELEMENTS, *segments[i + 1 :]))
+
+
 def _any_pairs(library: Library) -> st.SearchStrategy[Any]:
     unrelated = st.tuples(matches(library, partial=True), matches(library, partial=True))
-    return match_pairs(library) | match_pairs(library, partial=True) | conflicting_pairs(library) | unrelated
+    whole, partial = match_pairs(library), match_pairs(library, partial=True)
+    return st.one_of(whole, partial, _near_misses(library), conflicting_pairs(library), unrelated)
 
 
 def _restricts(known: Reference, extended: Bound, first: Match, second: Match) -> None:

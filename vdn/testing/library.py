@@ -16,7 +16,7 @@ from vdn.network.arrays import Frozen
 from vdn.network.freeze import freeze
 from vdn.network.graph import check
 from vdn.pose import Pose
-from vdn.results import Detection
+from vdn.results import Detection, Rival
 from vdn.testing.extension import require, run
 from vdn.testing.matches import reference
 from vdn.testing.projection import Projection
@@ -76,8 +76,8 @@ def check_recognition(
 
     def recognised(view: Projection) -> None:
         found = library.match(view.picture(), view.camera, **{"min_score": 0.1} | options).detections
-        posed = [(one.model, one.pose) for best in found[:1] for one in (best, *best.rivals) if one.score >= 0.1]
-        errors = [_error(view, pose) for model, pose in posed if model == view.solid.name]
+        posed = [Rival(found[0].model, found[0].score, found[0].pose), *found[0].rivals] if found else []
+        errors = [_error(view, one.pose) for one in posed if one.model == view.solid.name and one.score >= 0.1]
         require(min(errors, default=np.inf) < tolerance, f"recognition: found {_names(found)}, with errors {errors}")
 
     if views is None:

@@ -26,6 +26,9 @@ class Reference:
         self.links = {node: list(combinations(self.graph, node)) for node in self.nodes}
         self.entries: list[Extension] = list(extensions(self.graph, list(nx.topological_sort(self.graph))))
         self.entries.sort(key=lambda entry: (self.structure(entry.successor).size, entry.successor))
+        overlaps = [len({d >> 1 for d in e.first_map} & {d >> 1 for d in e.second_map}) for e in self.entries]
+        most = max(overlaps, default=0)
+        self.closest = [entry for entry, overlap in zip(self.entries, overlaps, strict=True) if overlap == most]
         self._places: dict[str, set[tuple[str, ElementMap]]] = {}
 
     def structure(self, node: str) -> Structure:
@@ -62,7 +65,8 @@ class Reference:
         )
 
     def _joints(self, match: Match) -> dict[Any, int]:
-        structure, found = self.structure(match.node), {}
+        structure = self.structure(match.node)
+        found: dict[Any, int] = {}
         for joint, turn in zip(structure.joints, structure.turns, strict=True):
             if None not in (arms := carry(match.segments, joint)):
                 found |= {arms: turn, arms[::-1]: -turn}

@@ -6,14 +6,15 @@ import networkx as nx
 from hypothesis import strategies as st
 
 from vdn.library import Library
-from vdn.network.build import LINE, Builder
+from vdn.network.build import LINE, Builder, embeddings
+from vdn.network.graph import Combination, add_combination
 
 _LETTERS = "ABCDEFGHI"
 
 
 @st.composite
 def networks(draw: st.DrawFn, max_elements: int = 6) -> Library:
-    """Hand-built libraries, with rings, free and fixed turns, and densities that break symmetries.
+    """Hand-built libraries, with rings, free and fixed turns, overlapping parents and densities that break symmetries.
 
     Each figure is an earlier one and a corner. They shrink to LINE-SEGMENT, CORNER and one figure of three elements.
     """
@@ -32,5 +33,16 @@ def networks(draw: st.DrawFn, max_elements: int = 6) -> Library:
         ratios = {f"{figures[name][0]} {added}": [draw(st.integers(1, 4))]} if draw(st.booleans()) else {}
         builder.combine(name, " ".join(figures[name]), (parent, "CORNER"), turns=turns[name], ratios=ratios)
         if draw(st.booleans()):
+            _add_overlapping(builder.network, name, parent)
+        if draw(st.booleans()):
             builder.specialize(f"{name}-KIND", name, angles={"AB AC": [draw(st.integers(0, 180))]})
     return Library.from_network(builder.network)
+
+
+def _add_overlapping(graph: nx.MultiDiGraph, node: str, parent: str) -> None:
+    """Link two places of the parent that share several elements, if there are such. They can disagree on one."""
+    whole, part = graph.nodes[node]["structure"], graph.nodes[parent]["structure"]
+    for first, second in itertools.combinations(embeddings(part, whole), 2):
+        if len({d >> 1 for d in first + second}) == whole.size > 3:
+            add_combination(graph, Combination(f"{node}#overlapping", node, (parent, parent), (first, second)))
+            return

@@ -52,7 +52,7 @@ class Projection:
         width, height = self.camera.size
         canvas = np.full((height * FINE, width * FINE, 3), BACKGROUND, np.uint8)
         for ends in np.rint(_fine(np.reshape(self.clutter, (-1, 2, 2)))).astype(int).tolist():
-            cv2.line(canvas, *ends, CLUTTER, 3 * FINE)
+            cv2.line(canvas, ends[0], ends[1], CLUTTER, 3 * FINE)
         self._paint(canvas)
         for x, y, radius in self.occluders:
             cv2.circle(canvas, (round(x * FINE), round(y * FINE)), round(radius * FINE), OCCLUDER, cv2.FILLED)

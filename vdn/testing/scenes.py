@@ -40,7 +40,7 @@ def cameras(draw: st.DrawFn) -> Camera:
     width, height = draw(st.sampled_from([(640, 480), (480, 640), (512, 512), (800, 450)]))
     focal = 800 + 50 * draw(st.integers(-6, 12))
     x, y = (side / 2 + draw(st.integers(-15, 15)) for side in (width, height))
-    return Camera([[focal, 0, x], [0, focal, y], [0, 0, 1]], size=(width, height))
+    return Camera(np.array([[focal, 0, x], [0, focal, y], [0, 0, 1]]), size=(width, height))
 
 
 @st.composite
@@ -90,7 +90,8 @@ def projections(
     @st.composite
     def discs(draw: st.DrawFn, smallest: int, largest: int) -> Disc:
         edge, at = edges[draw(st.integers(0, len(edges) - 1))], (5 + draw(st.integers(-4, 4))) / 10
-        return *(edge[:2] * (1 - at) + edge[2:] * at).round(1).tolist(), draw(st.integers(smallest, largest))
+        x, y = (edge[:2] * (1 - at) + edge[2:] * at).round(1).tolist()
+        return x, y, draw(st.integers(smallest, largest))
 
     @st.composite
     def strays(draw: st.DrawFn) -> tuple[int, int, int, int]:

@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 import vdn
 from vdn.cli import main
 from vdn.query import database
+from vdn.query.engine import Engine
 from vdn.query.guard import reading
+from vdn.query.tables import Table
 
 COUNT = "MATCH (n:Node) RETURN count(n) AS nodes"
 ODD_NAMES = ["a'); DROP", 'say "x", then\r\ny', "back\\slash", " </script> $a ", "NULL", "日本語", "caf\udce9"]
@@ -155,6 +157,16 @@ def test_the_cache_is_reused_rebuilt_when_damaged_and_bounded(hinge, tmp_path, m
     graph.remove_node("OPEN")
     assert vdn.Library.from_network(graph).query(COUNT) == [{"nodes": 6}]
     assert len(list(tmp_path.rglob("*.lbug"))) == 1
+
+
+def test_floats_survive_being_copied_in_batches(hinge, tmp_path, monkeypatch):
+    rng = np.random.default_rng(2)
+    values = rng.choice(0.2 * rng.random(40, np.float32), (80, 8))
+    monkeypatch.setitem(database.BATCH, "NODE", 1000)
+    table = Table("T", "number INT64 PRIMARY KEY, shares FLOAT[]", enumerate(values))
+    database._fill(tmp_path / "graph.lbug", [table], hinge.frozen)
+    _, rows = Engine(tmp_path / "graph.lbug").run("MATCH (t:T) RETURN t.shares ORDER BY t.number")
+    assert [shares for (shares,) in rows] == values.tolist()
 
 
 def test_it_works_with_no_writable_cache(hinge, tmp_path, monkeypatch):

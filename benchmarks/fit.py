@@ -38,6 +38,7 @@ SETS = {  # folder: arguments of benchmarks.scenes
     "facades_a": "facades --seed 109 --images 30 --focal 650 --samples 16",
     "clutter_c": "clutter --seed 110 --images 30 --focal 900",
     "parts_c": "parts --seed 111 --images 40",
+    "wide_b": "wide --seed 112 --images 30 --focal 700",
 }
 HIDDEN, NETWORKS, DECAY = 12, 4, 3.0  # units in each network, networks averaged, and the penalty on their weights
 SAMPLED = 80  # completed matches of each search
@@ -78,7 +79,9 @@ def worsened(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def search(dataset: Path) -> Iterator[Run]:
     rng = np.random.default_rng(list(dataset.name.encode()))
     whole = library_of(dataset)
-    libraries = [whole, library_of(dataset, 1000)] if dataset.name.startswith("wide") else [whole]
+    libraries = (
+        [whole, library_of(dataset, 150), library_of(dataset, 1000)] if dataset.name.startswith("wide") else [whole]
+    )
     for shot in shots(dataset):
         # In a smaller library, the parts left out are strangers that resemble the others.
         fewer = (

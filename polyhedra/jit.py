@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.types import unliteral
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -37,13 +38,19 @@ class _Cache(FunctionCache):
         super().__init__(function)
         self._cache_file._source_stamp = sorted(_sources(function.__module__))
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first import all that it needs to compile, scipy included. Running needs only its allocator.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs the next run its speed, not this run its result
             super().save_overload(sig, data)
 
 
 def _compiled(function: Callable[..., Any], **options: bool) -> Any:
-    compiled = numba.njit(
+    compiled = cast(Any, numba).njit(
         function, nogil=True, error_model="numpy", fastmath=_FAST_MATH, no_cfunc_wrapper=True, **options
     )
     # Left alone, numba compiles a function again for each constant that a caller passes it.
@@ -60,14 +67,24 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+def _for_kernels(function: Callable[..., Any], **options: bool) -> Any:
+    def refuse(*arguments: Any) -> None:
+        raise TypeError(f"only kernels can call {function.__name__}; its Python form is {function.__name__}.py_func")
+
+    # With no wrapper for Python's sake it compiles much sooner, but a call from Python would crash.
+    compiled = _compiled(function, _nrt=False, no_cpython_wrapper=True, **options)
+    compiled._insert, compiled._compile_for_args = lambda *arguments: None, refuse
+    return compiled
+
+
 def inner(function: F) -> F:
     """Compile a function that only kernels call and that allocates nothing.
 
     It counts no references to its arrays, which would otherwise cost more than a small function's own work.
     """
-    return cast(F, _compiled(function, _nrt=False, no_cpython_wrapper=True))
+    return cast(F, _for_kernels(function))
 
 
 def inlined(function: F) -> F:
     """As `inner`, and always compiled into its callers, so that a loop around it can use vector instructions."""
-    return cast(F, _compiled(function, _nrt=False, no_cpython_wrapper=True, forceinline=True))
+    return cast(F, _for_kernels(function, forceinline=True))

@@ -7,7 +7,7 @@ from polyhedra.faces import Faces
 from polyhedra.geometry import SKEW, angle, cross, dot, norm, unit
 from polyhedra.rounds import Rounds
 
-TOLERANCE = 0.01  # how far a symmetry may move an edge from an edge
+TOLERANCE = 0.015  # how far a symmetry may move an edge from an edge
 SPACING = 0.005  # of the points that stand for the edges
 SAME = 1 + 2 * np.cos(np.radians(4))  # two rotations are one if the trace of their quotient is larger
 

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Iterable
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from dataclasses import replace
 
 import loky
@@ -42,13 +42,15 @@ def compile_network(
 
 def _describe_all(solids: list[Polyhedron], executor: Executor | None, progress: bool) -> list[Description | str]:
     with contextlib.ExitStack() as stack:
-        if executor is None and len(solids) >= POOLED:
+        futures: list[Future[Description | str]] = []
+        if executor is not None:
+            stack.callback(lambda: [future.cancel() for future in futures])
+        elif len(solids) >= POOLED:
             executor = loky.ProcessPoolExecutor()  # unlike the standard one, it does not run the caller's script again
             stack.callback(executor.shutdown, kill_workers=True)
         jobs = [functools.partial(_describe, solid) for solid in solids]
         if executor is not None:
-            futures = [executor.submit(job) for job in jobs]
-            stack.callback(lambda: [future.cancel() for future in futures])
+            futures += [executor.submit(job) for job in jobs]
             jobs = [functools.partial(future.result) for future in futures]
         try:
             return [job() for job in tqdm(jobs, "describing", unit=" models", disable=not progress)]

@@ -17,7 +17,7 @@ BatchExtension = Callable[[Nodes, Table, np.ndarray, np.ndarray, np.ndarray], np
 
 # The chance that selecting a correct match leads anywhere, by its size (1, 2, 3, 4 or more) and its earlier tries.
 TO_EXTEND = np.outer([0, 0.15, 1, 1, 0.1], [1, 0.3, 0.1, 0.03, 0])
-TO_VERIFY = np.outer([0, 0, 0, 0.2, 1], [1, 0.2, 0, 0, 0])
+TO_VERIFY = np.outer([0, 0, 0, 0.4, 1], [1, 0.25, 0.08, 0, 0])
 COMMON = 5000  # occurrences at which three lines say so little that their promise is halved
 
 
@@ -55,7 +55,7 @@ class Matcher:
 
     @property
     def full(self) -> bool:
-        return self.pool.count[0] == len(self.pool.node)
+        return int(self.pool.count[0]) == len(self.pool.node)
 
     def grow(self, count: int, floor: float) -> int:
         """Select up to `count` matches, extend them with their partners and evaluate the results. Returns how many."""

@@ -23,9 +23,10 @@ class Scene(NamedTuple):
     length: np.ndarray  # (n,)
     probability: np.ndarray  # (n,) that it is an edge of an object
     joined: np.ndarray  # (n,) made of collinear pieces, which are segments too
-    near_start: np.ndarray  # (2n + 1,) each directed segment's run in the next three
+    near_start: np.ndarray  # (2n + 1,) each directed segment's run in the next four
     near: np.ndarray  # directed segments whose tails may meet its tail
     tight: np.ndarray  # whether they make a primitive corner
+    fit: np.ndarray  # the likelihood ratio of that junction
     affinity: np.ndarray  # how likely grouping finds them to be of one object, from 0 to 1
     camera: tuple[float, float, float, float]  # fx, fy, cx, cy
 
@@ -58,9 +59,8 @@ def prepare(
     near, tight, joined = np.r_[b, a][order], np.tile(tight, 2)[order], np.arange(len(segments)) >= pieces
     _drop_redundant(near_start, near, tight, directions, joined)
     camera = float(K[0, 0]), float(K[1, 1]), float(K[0, 2]), float(K[1, 2])
-    return Scene(
-        tails, directions, length, probability, joined, near_start, near, tight, np.tile(affinity, 2)[order], camera
-    )
+    fit, affinity = np.tile(np.exp(gaps[:, 2]), 2)[order], np.tile(affinity, 2)[order]
+    return Scene(tails, directions, length, probability, joined, near_start, near, tight, fit, affinity, camera)
 
 
 def _geometry(segments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ EXTEND, VERIFY = range(2)  # what a match is selected for
 LEVELS = 64  # of priority, three to a factor of two
 NEIGHBOURHOOD = 10  # matches selected in one round that may hold the same segment
 WEAR = 30.0  # selections around a segment that halve the priority of its matches
-ABSORPTION = 0.95  # a match adds little to the verification of a larger one that holds it
+ABSORPTION = 0.75  # a match adds little to the verification of a larger one that holds it
 LEAST_PAIR = 0.0007  # product of the probabilities of a pair that is worth trying
 PARTNERS = 8  # for each selection; a re-selection gets the next ones
 CONNECTED, CONTINUOUS, NEAR = 4.0, 2.0, 0.0  # the tiers of partners. Grouping adds from 0 to 1.
@@ -87,7 +87,7 @@ def _partners(
     pairs: np.ndarray,
 ) -> int:
     node, own = pool.node[match], pool.segments[match]
-    size, count, faintest = nodes.size[node], 0, LEAST_PAIR / pool.probability[match]
+    size, count = nodes.size[node], 0
     _spread_pull(scene, own, size, pull, 1.0)
     for a in range(2 * size):
         if own[a >> 1] < 0:
@@ -102,6 +102,7 @@ def _partners(
             tier = NEAR if contact == MEETING else CONTINUOUS if scene.joined[tail >> 1] else CONNECTED
             if count == PARTNERS and ranks[count - 1] >= tier + 1:
                 continue
+            faintest = LEAST_PAIR / pool.probability[match] / (1.0 if contact == SHARED else min(scene.fit[k] / 2, 1.0))
             for h in range(pool.held[wanted >> 1]):
                 other = pool.holders[wanted >> 1, h]
                 if pool.probability[other] < faintest or not table.combinable[contact, node, pool.node[other]]:

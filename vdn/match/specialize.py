@@ -16,10 +16,11 @@ from vdn.match.select import VERIFY
 from vdn.network.arrays import Nodes, Occurrences
 
 MATCH, OCCURRENCE, CUT = range(3)  # columns of a batch of candidates
-KEPT = 48  # candidates of one match
+KEPT = 80  # candidates of one match
 GATE = 11.0  # chi-square, of two degrees of freedom
-CUT_SHORT = 1.22  # on its second try, a match's free ends are taken to fall short of their corners by about this
-CUT_PRIOR = 0.3
+# A free end may fall short of its corner. Each try at a match lengthens such elements further, and less surely.
+STRETCHES = 1.0, 1.22, 1.8
+CUT_PRIORS = 1.0, 0.3, 0.1
 F32 = np.float32
 Form = tuple[np.float32, np.float32, np.float32, np.float32, np.float32, np.float32]
 Edge = tuple[np.float32, np.float32, np.float32, np.float32]  # x, y, its variance, and more along it over length²
@@ -35,57 +36,46 @@ def specialize(
     for match in selected:
         longest = max(longest, occurrences.start[pool.node[match] + 1] - occurrences.start[pool.node[match]])
     fits, edges = np.empty(longest, np.float32), np.empty((len(figure.free), 4), np.float32)
-    count = 0
+    listed, count = np.empty(longest + 1, np.int32), 0
     for match in selected:
-        node, cut = pool.node[match], pool.tries[VERIFY, match] > 1
+        node, cut = pool.node[match], pool.tries[VERIFY, match] - 1
         reconstruct(nodes, node, pool.segments[match], scene, figure)
         radius = measure(nodes, node, scene.camera, figure)
         chance = _observe(nodes.size[node], occurrences.order[node], figure, radius, cut, edges)
         # odds(occurrence) = odds(match) · its share of the node · p(misfit | occurrence) / p(misfit | chance)
         odds = pool.probability[match] / (1.001 - pool.probability[match]) / (occurrences.total[node] * chance)
-        scale = (CUT_PRIOR if cut else 1.0) / (1 / odds + _narrow(occurrences, node, nodes.size[node], edges, fits))
-        kept = _keep_best(nodes, occurrences, node, figure, fits, scale, floor, candidates[count:], chances[count:])
-        for k in range(count, count + kept):
-            candidates[k, MATCH], candidates[k, CUT] = match, cut
-        count += kept
+        scale = CUT_PRIORS[cut] / (1 / odds + _narrow(occurrences, node, nodes.size[node], edges, fits))
+        base = occurrences.start[node]
+        shortlisted = _shortlist(fits[: occurrences.start[node + 1] - base], floor / scale / 2, listed)
+        # Each object's own densities then weigh it, by p(features | the object) / p(features | the node).
+        general, holder, weight = metric_evidence(nodes, node, figure), -1, 0.0
+        for i in listed[:shortlisted]:
+            if occurrences.node[base + i] != holder:
+                holder = occurrences.node[base + i]
+                weight = scale * math.exp(metric_evidence(nodes, holder, figure) - general)
+            candidates[count, MATCH], candidates[count, OCCURRENCE], candidates[count, CUT] = match, base + i, cut
+            chances[count] = weight * fits[i]
+            count += chances[count] > floor
     return candidates[:count], chances[:count]
 
 
 @inner
-def _keep_best(
-    nodes: Nodes,
-    occurrences: Occurrences,
-    node: int,
-    figure: Figure,
-    fits: np.ndarray,
-    scale: float,
-    floor: float,
-    candidates: np.ndarray,
-    chances: np.ndarray,
-) -> int:
-    """Weigh the occurrences that fit by p(features | their object) / p(features | node), and list the best."""
-    base, general = occurrences.start[node], metric_evidence(nodes, node, figure)
-    kept, holder, weight, least = 0, -1, 0.0, F32(floor / scale / 2)
-    for i in range(np.uint64(occurrences.start[node + 1] - base)):
-        if fits[i] <= least:  # it would need its densities to double its chance
-            continue
-        occurrence = base + np.int64(i)
-        if occurrences.node[occurrence] != holder:
-            holder = occurrences.node[occurrence]
-            weight = scale * math.exp(metric_evidence(nodes, holder, figure) - general)
-        chance = weight * fits[i]
-        if chance > (floor if kept < KEPT else chances[KEPT - 1]):
-            at, kept = min(kept, KEPT - 1), min(kept + 1, KEPT)
-            while at and chances[at - 1] < chance:
-                chances[at], candidates[at, OCCURRENCE] = chances[at - 1], candidates[at - 1, OCCURRENCE]
-                at -= 1
-            chances[at], candidates[at, OCCURRENCE] = chance, occurrence
-            least = F32(chances[KEPT - 1] / scale / 2) if kept == KEPT else least
-    return kept
+def _shortlist(fits: np.ndarray, least: float, listed: np.ndarray) -> int:
+    """List the rows whose fit is above `least`, which is raised until at most `KEPT` are."""
+    count, bar = 0, F32(max(least, 1e-20))
+    for i in range(len(fits)):
+        listed[np.uint64(count)] = i
+        count += fits[i] > bar
+    while count > KEPT:
+        bar, before, count = bar * F32(1.25 if count < 3 * KEPT else 2), count, 0
+        for k in range(before):
+            row = listed[np.uint64(count)] = listed[k]
+            count += fits[np.uint64(row)] > bar
+    return count
 
 
 @inner
-def _observe(size: int, order: np.ndarray, figure: Figure, radius: float, cut: bool, edges: np.ndarray) -> float:
+def _observe(size: int, order: np.ndarray, figure: Figure, radius: float, cut: int, edges: np.ndarray) -> float:
     """Write the figure's `Edge`s in testing order, at a mean length of one. Return how often chance fits them as well."""
     mean = 0.0
     for i in range(size):
@@ -99,8 +89,8 @@ def _observe(size: int, order: np.ndarray, figure: Figure, radius: float, cut: b
         variance = (0.8 / mean) ** 2 + (0.4 * radius) ** 2 * (squared + 0.5)
         along = 0.0
         if figure.free[i]:
-            along = 0.05 if cut else (1.5 / mean) ** 2 / max(squared, 1e-6)
-            x, y = (x * CUT_SHORT, y * CUT_SHORT) if cut else (x, y)
+            along = 0.05 * cut if cut else (1.5 / mean) ** 2 / max(squared, 1e-6)
+            x, y = x * STRETCHES[cut], y * STRETCHES[cut]
         if squared == 0:
             variance = 1e3
         elif k >= 2:
@@ -130,14 +120,28 @@ def _narrow(occurrences: Occurrences, node: int, size: int, edges: np.ndarray, f
         for i in range(n):
             fits[i] += _misfit((f0[i], f1[i], f2[i], f3[i], f4[i], f5[i]), a, b, c)
     total, gate = F32(0), F32(GATE + 2 * (size - 3))
+    along, across = occurrences.corners[0, occurrences.start[node] :], occurrences.corners[1, occurrences.start[node] :]
+    squared = a[0] * a[0] + a[1] * a[1] + F32(1e-9)
+    x, y = (a[0] * b[0] + a[1] * b[1]) / squared, abs(a[0] * b[1] - a[1] * b[0]) / squared + F32(1e-3)
     for i in range(n):
         spread = (F32(1) + fits[i] * F32(1 / 6)) * (
             F32(1) + fits[i] * F32(1 / 6)
         )  # Student's t: near views misfit more
-        likelihood = F32(0.75) * shares[i] / (spread * spread)
+        likelihood = F32(0.75) * shares[i] * _peaking(x, y, along[i], across[i]) / (spread * spread)
         fits[i] = likelihood if fits[i] < gate else F32(0)
         total += fits[i]
     return total
+
+
+@inlined
+def _peaking(x: np.float32, y: np.float32, along: np.float32, across: np.float32) -> np.float32:
+    """The joint density of a corner's angle and length ratio, over chance's: corners mostly look as they are.
+
+    With one arm at (1, 0), the other is at (x, y) in the picture and at (along, across) on the object. A plane
+    tilted by θ moves that point a hyperbolic distance d = -ln cos θ, and even views have density 2 / (e^2d - 1) there.
+    """
+    cosh = F32(1) + ((x - along) * (x - along) + (y - across) * (y - across)) / (F32(2) * y * across)
+    return F32(3) / (F32(4) * cosh * cosh - F32(3.2))  # e^2d = 4 cosh² d - 2 - e^-2d; errors blunt the peak
 
 
 @inlined

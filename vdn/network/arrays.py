@@ -61,6 +61,7 @@ class Occurrences(NamedTuple):
     node: np.ndarray  # the specialization that holds it
     share: np.ndarray
     total: np.ndarray  # (nodes,) sum of the shares
+    corners: np.ndarray  # (2, occurrences) the `corner_shapes`
     form_start: np.ndarray
     forms: np.ndarray  # flat: the `rigidity_forms` of each node in turn
 

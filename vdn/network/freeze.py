@@ -11,7 +11,7 @@ from vdn.network import graph as dag
 from vdn.network.arrays import MEETING, SHARED, Frozen, Nodes, Occurrences, Table, table_key
 from vdn.network.density import BINS, KINDS, Feature, features_of
 from vdn.network.models import Shapes, pack, shapes_of, starts
-from vdn.network.rigidity import rigidity_forms, testing_order
+from vdn.network.rigidity import corner_shapes, rigidity_forms, testing_order
 from vdn.network.structure import MAX_ELEMENTS, Structure
 from vdn.network.table import Extension, extensions
 
@@ -141,12 +141,14 @@ def _occurrences(
     shares = [graph.nodes[node]["shares"] for family in families.values() for node in family]
     holder = np.repeat(np.arange(len(families), len(number), dtype=np.int32), list(map(len, shares)))
     bases, lines, forms, totals = shapes.line_start[nodes.object[holder]], [], [], []
+    corners = [np.empty((2, 0), np.float32)]
     for family, order in zip(families.values(), orders, strict=True):
         held = [graph.nodes[node] for node in family]
         own = np.concatenate([np.empty((0, len(order)), np.int16), *(h["occurrences"] for h in held)], dtype=np.int16)
         vectors = shapes.vectors[bases[: len(own), None] + (own >> 1)] * (1 - 2 * (own[..., None] & 1))
         bases = bases[len(own) :]
         lines.append(own)
+        corners.append(corner_shapes(vectors[:, order]))
         forms.append(rigidity_forms(vectors[:, order]).ravel() if len(order) > 2 else np.empty(0, np.float32))
         totals.append(sum(float(h["shares"].sum()) for h in held))
     return Occurrences(
@@ -157,6 +159,7 @@ def _occurrences(
         node=holder,
         share=np.concatenate([np.empty(0, np.float32), *shares], dtype=np.float32),
         total=np.array(totals, float),
+        corners=np.concatenate(corners, axis=1),
         form_start=starts(map(len, forms)),
         forms=np.concatenate([np.empty(0, np.float32), *forms]),
     )

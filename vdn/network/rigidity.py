@@ -42,3 +42,10 @@ def rigidity_forms(edges: np.ndarray) -> np.ndarray:
     crossed = np.broadcast_arrays(np.cross(b, others), np.cross(others, a), np.cross(a, b))
     forms = np.stack([np.einsum("nkx,nkx->kn", crossed[i], crossed[j]) for i, j in ENTRIES], axis=1)
     return (forms / (forms[:, :3].sum(axis=1, keepdims=True) + 1e-30)).astype(np.float32)
+
+
+def corner_shapes(edges: np.ndarray) -> np.ndarray:
+    """(2, n): each figure's second edge, along its first and across it, in lengths of the first."""
+    a, b = edges[:, 0], edges[:, min(1, edges.shape[1] - 1)]
+    shapes = np.stack([(a * b).sum(axis=1), np.linalg.norm(np.cross(a, b), axis=1)]) / (a * a).sum(axis=1)
+    return shapes.astype(np.float32)

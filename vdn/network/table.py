@@ -13,6 +13,8 @@ import networkx as nx
 from vdn.network.graph import COMBINES_INTO, combinations
 from vdn.network.structure import MAX_FRAGMENT, ElementMap, Structure, compose, is_face
 
+RARE = 0.01  # prior below which a large node has no indirect entries: in a big library a fragment fits hundreds of such
+
 Embedding = tuple[str, ElementMap]  # a predecessor, and one place that it has in the successor
 
 
@@ -51,7 +53,10 @@ def extensions(graph: nx.MultiDiGraph, nodes: list[str]) -> Iterator[Extension]:
             ]
             for first, second in itertools.product(*sides):
                 links[_least(first, second, own)] = links[_least(second, first, own)] = link
-        for first, second in _indirect(graph, graph.nodes[node]["structure"], sorted(below)):
+        whole, prior = graph.nodes[node]["structure"], graph.nodes[node]["prior"]
+        for first, second in (
+            _indirect(graph, whole, sorted(below)) if whole.size <= MAX_FRAGMENT or prior >= RARE else ()
+        ):
             links.setdefault(_least(first, second, own), None)
             links.setdefault(_least(second, first, own), None)
         for (first, second), link_name in sorted(links.items()):

@@ -26,11 +26,11 @@ from vdn.verify.score import log_odds, merit_measures
 # Work for a picture of the usual area: in all, and in each round.
 MATCHES, ROUNDS = 16_000, 12
 PICKED_ROUNDS, RIVAL_ROUNDS = 6, 3  # when only some models or poses are wanted
-EXTENDED, SPECIALIZED, SOLVED, REFINED = 500, 350, 900, 8
+EXTENDED, SPECIALIZED, SOLVED, REFINED = 500, 600, 800, 8
 
 # Below these nothing is promising.
-EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, MERIT_FLOOR = 0.01, 0.003, 0.0005, -6.0
-SURE = 3.0  # log odds at which an object is verified, and removes the matches that it explains
+EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, MERIT_FLOOR = 0.005, 0.001, 0.0003, -6.0
+SURE = 4.5  # log odds at which an object is verified, and removes the matches that it explains
 RIVAL_MERIT = -1.5
 SAME = 2.5  # pixels within which a pose has been refined already
 

@@ -31,7 +31,6 @@ from vdn.verify.pieces import (
     V,
 )
 
-INFLATION = 2.5  # of the covariance: errors that all edges share, such as the sensor's response, are not in the fit
 SHORTEST_EDGE = 6.0  # pixels; a rim's many tiny edges are not listed
 _UNJUDGED = {DOUBLED: "shared", OUTSIDE: "outside", BEHIND: "hidden", CLAIMED: "shared"}
 _SAMPLES = (np.mgrid[:20, :20].reshape(2, -1).T + 0.5) / 20
@@ -80,7 +79,7 @@ class Reporter:
             model=solid.name,
             score=float(score),
             pose=pose,
-            covariance=INFLATION * root.T @ root,
+            covariance=root.T @ root,
             symmetries=solid.symmetries.copy(),
             rivals=tuple(Rival(names[rival.solid], float(chance), self.pose(rival)) for rival, chance in rivals),
             visible=self._visible(found, others),

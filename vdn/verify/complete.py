@@ -10,7 +10,7 @@ from vdn.lines.grid import CELL, Grid
 from vdn.match.scene import Scene
 from vdn.network.models import Shapes
 from vdn.network.views import SAMPLES, VIEWS, view_cell
-from vdn.verify.solve import Vector, between, constrain, improve, project, to_model
+from vdn.verify.solve import Vector, between, constrain, dot, improve, project, to_model
 
 REACH = 4.0  # pixels from a line, as first projected, to a segment that may be its picture
 
@@ -27,12 +27,19 @@ class Surroundings(NamedTuple):
     covered: np.ndarray  # by cell: a verified object is there, so nothing there is missing
 
 
+@inner
+def common_cell(eye: Vector) -> int:
+    """The cell of the view sphere that all lines are seen from, or -1 if the eye is so near that each has its own."""
+    return view_cell(eye[0], eye[1], eye[2]) if dot(eye, eye) > 3.5**2 else -1
+
+
 @inlined
-def sight(shapes: Shapes, solid: int, line: int, eye: Vector) -> int:
-    """Which samples of one of an object's lines show from the eye, as bits."""
-    first, row = shapes.line_start[solid], shapes.line_start[solid] + line
-    x, y, z = between(shapes.lines, row, 0.5)
-    cell = view_cell(eye[0] - x, eye[1] - y, eye[2] - z)
+def sight(shapes: Shapes, solid: int, line: int, eye: Vector, cell: int) -> int:
+    """Which samples of one of an object's lines show from the eye, as bits. `cell` is the eye's `common_cell`."""
+    first = shapes.line_start[solid]
+    if cell < 0:
+        x, y, z = between(shapes.lines, first + line, 0.5)
+        cell = view_cell(eye[0] - x, eye[1] - y, eye[2] - z)
     return shapes.sights[VIEWS * first + cell * (shapes.line_start[solid + 1] - first) + line]
 
 
@@ -51,8 +58,8 @@ def complete(
 ) -> bool:
     """Gather segments and solve again, while that looks worth it. The first `matched` constraints are kept."""
     for step in range(3):
-        count = _gather(shapes, solid, scene, around, explained, pose, REACH - 1.2 * step, rows, matched, tally)
-        if tally[FOUND] < (0.3, 0.33, 0.33)[step] * (tally[FOUND] + tally[LOST]) or count < matched + 6:
+        count = _gather(shapes, solid, scene, around, explained, pose, step, rows, matched, tally)
+        if tally[FOUND] < (0.3, 0.33, 0.33)[step] * (tally[FOUND] + tally[LOST]) or count < matched + 4:
             return False
         if step < 2 and improve(rows, count, scene.camera, 1.6 - 0.8 * step, pose, work) == np.inf:
             return False
@@ -67,16 +74,21 @@ def _gather(
     around: Surroundings,
     explained: np.ndarray,
     pose: np.ndarray,
-    reach: float,
+    step: int,
     rows: np.ndarray,
     count: int,
     tally: np.ndarray,
 ) -> int:
     """Constrain each visible sample of a line to its best segment, and fill the tally. Returns the constraints' count."""
     eye, grid = to_model(pose, (0.0, 0.0, 0.0)), around.grid
+    view, samples = (
+        common_cell(eye),
+        0b1111 if step else 0b0101,
+    )  # the first step turns most poses down, on half the samples
+    reach, part = REACH - 1.2 * step, 1 / SAMPLES if step else 2 / SAMPLES
     found, lost, whole, bare, excused = 0.0, 0.0, 0.0, 0.0, 0.0
     for line in range(shapes.line_start[solid + 1] - shapes.line_start[solid]):
-        shown, row = sight(shapes, solid, line, eye), shapes.line_start[solid] + line
+        shown, row = sight(shapes, solid, line, eye, view) & samples, shapes.line_start[solid] + line
         if shown == 0:
             continue
         x0, y0 = project(pose, scene.camera, between(shapes.lines, row, 0.0))
@@ -84,7 +96,7 @@ def _gather(
         length = math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
         if not length > 6:
             continue
-        ux, uy, weight = (x1 - x0) / length, (y1 - y0) / length, min(length / 30, 1.0) / SAMPLES
+        ux, uy, weight = (x1 - x0) / length, (y1 - y0) / length, min(length / 30, 1.0) * part
         gain, loss = 0.0, 1e-9
         for sample in range(SAMPLES):
             if not shown >> sample & 1:
@@ -111,7 +123,7 @@ def _gather(
                 loss += weight
         found, lost, share = found + gain, lost + loss, gain / (gain + loss)
         whole, bare = whole + gain * share * share, bare + loss * (1 - share) ** 2
-        if lost > 4 + 3 * found:  # the longest lines come first, and they have failed
+        if lost > 2.5 + 2.5 * found:  # the longest lines come first, and they have failed
             break
     tally[FOUND], tally[LOST], tally[WHOLE], tally[BARE] = found, lost + 0.3 * excused, whole, bare
     tally[EXCUSED], tally[SIZE] = excused, scene.camera[0] / pose[2, 3]

@@ -9,10 +9,10 @@ from polyhedra.jit import inner, kernel
 from vdn.match.figure import Figure, measure, reconstruct
 from vdn.match.pool import Pool
 from vdn.match.scene import Scene
-from vdn.match.specialize import CUT, CUT_SHORT, MATCH, OCCURRENCE
+from vdn.match.specialize import CUT, MATCH, OCCURRENCE, STRETCHES
 from vdn.network.arrays import Nodes, Occurrences
 from vdn.network.models import Shapes
-from vdn.verify.complete import MISFIT, TALLIES, Surroundings, complete, sight
+from vdn.verify.complete import MISFIT, TALLIES, Surroundings, common_cell, complete, sight
 from vdn.verify.solve import Vector, between, constrain, cross, dot, improve, rotate, to_model
 
 SMALLEST = 20.0  # pixels across an object
@@ -34,7 +34,7 @@ def hypothesise(
     tallies, rows, work = np.zeros((2 * len(candidates), TALLIES)), np.empty((1024, 7)), np.empty((7, 7))
     solved, measured = 0, -1
     for c in range(len(candidates)):
-        match, occurrence, cut = candidates[c, MATCH], candidates[c, OCCURRENCE], candidates[c, CUT] > 0
+        match, occurrence, cut = candidates[c, MATCH], candidates[c, OCCURRENCE], candidates[c, CUT]
         node = pool.node[match]
         if match != measured:
             reconstruct(nodes, node, pool.segments[match], scene, figure)
@@ -69,9 +69,9 @@ def _line_vector(vectors: np.ndarray, base: int, directed: int) -> Vector:
 
 
 @inner
-def _pictured(figure: Figure, element: int, cut: bool) -> complex:
+def _pictured(figure: Figure, element: int, cut: int) -> complex:
     return complex(figure.vectors[element, 0], figure.vectors[element, 1]) * (
-        CUT_SHORT if cut and figure.free[element] else 1.0
+        STRETCHES[cut] if figure.free[element] else 1.0
     )
 
 
@@ -84,7 +84,7 @@ def _weak_pose(
     lines: np.ndarray,
     figure: Figure,
     focal: float,
-    cut: bool,
+    cut: int,
     mirror: int,
     pose: np.ndarray,
 ) -> bool:
@@ -145,7 +145,7 @@ def _fit(
     scene: Scene,
     segments: np.ndarray,
     figure: Figure,
-    cut: bool,
+    cut: int,
     pose: np.ndarray,
     rows: np.ndarray,
     work: np.ndarray,
@@ -154,7 +154,10 @@ def _fit(
 
     Returns how many constraints they gave, or 0 if they are hidden or do not fit.
     """
-    unseen, count = _unseen(shapes, solid, lines, segments, pose), 0
+    eye, unseen, count = to_model(pose, (0.0, 0.0, 0.0)), 0, 0
+    view = common_cell(eye)
+    for i in range(len(lines)):
+        unseen += segments[i] >= 0 and sight(shapes, solid, lines[i] >> 1, eye, view) == 0
     if unseen > 1:  # one may be, in a cell that is 11 degrees wide and a pose that is as rough
         return 0
     for d in range(2 * nodes.size[node]):
@@ -163,11 +166,11 @@ def _fit(
             ux, uy, x, y = scene.directions[s, 0], scene.directions[s, 1], scene.tails[s, 0], scene.tails[s, 1]
             corner = between(shapes.lines, shapes.line_start[solid] + (line >> 1), float(line & 1))
             gap = max((x - figure.points[j, 0]) * ux + (y - figure.points[j, 1]) * uy, 0.0) / scene.length[s >> 1]
-            loose = cut and figure.arms[j] == 1
+            loose = cut > 0 and figure.arms[j] == 1
             constrain(rows, count, corner, -uy, ux, x, y, 1.5 if loose else 4 / (1 + 2 * gap) ** 2)
             count += 1
             if figure.arms[j] == 1:
-                short = (CUT_SHORT - 1) * scene.length[s >> 1] if cut else 1.5
+                short = (STRETCHES[cut] - 1) * scene.length[s >> 1] if cut else 1.5
                 constrain(rows, count, corner, ux, uy, x - short * ux, y - short * uy, 1 / (short + 0.7) ** 2)
                 count += 1
     for step in range(4):
@@ -175,15 +178,4 @@ def _fit(
             return 0
         if abs(work[6, 0]) + abs(work[6, 1]) + abs(work[6, 2]) < 0.1:  # radians: what is left is of second order
             break
-    if pose[2, 3] > scene.camera[0] / SMALLEST or (unseen and _unseen(shapes, solid, lines, segments, pose)):
-        return 0
-    return count
-
-
-@inner
-def _unseen(shapes: Shapes, solid: int, lines: np.ndarray, segments: np.ndarray, pose: np.ndarray) -> int:
-    """How many of the matched lines the object itself would hide."""
-    eye, count = to_model(pose, (0.0, 0.0, 0.0)), 0
-    for i in range(len(lines)):
-        count += segments[i] >= 0 and sight(shapes, solid, lines[i] >> 1, eye) == 0
-    return count
+    return count if pose[2, 3] < scene.camera[0] / SMALLEST else 0

@@ -33,7 +33,12 @@ from vdn.verify.pieces import (
 )  # fmt: skip
 from vdn.verify.solve import WEIGHT, Pinhole, constrain, improve
 
-EDGE_ERROR = 0.1  # pixels by which shading moves a whole edge, so that its pieces do not average out
+NOISE, BESIDE_PULL = (
+    0.55,
+    1.6,
+)  # pixels by which a step of unit strength is moved by noise, and by a unit step beside it
+DOUBT = 12.0
+EDGE_ERROR = 0.04  # pixels by which shading moves a whole edge, so that its pieces do not average out
 
 
 @kernel
@@ -46,18 +51,23 @@ def refine(
     pose: np.ndarray,
     work: np.ndarray,
 ) -> np.ndarray:
-    """Refine `pose` in place, searching as far as each of `reaches` in turn. Returns the final pose's pieces.
+    """Refine `pose` in place, searching as far as each of `reaches`, widest first. Returns the final pose's pieces.
 
     `work` (7, 7) is left as `improve` leaves it.
     """
-    profile = np.empty((2 * max(WIDEST, reaches.max()) + 5, 5))
+    profile = np.empty((2 * max(WIDEST, reaches[0]) + 5, 5))
     pieces = lay(shapes, solid, pose, camera, False)
     rows = np.empty((len(pieces), 7))
+    misfit, count = 0.0, 0
     for reach in reaches:
         look(image, pose, camera, reach, 0.5 * reach + 0.3, pieces, profile)
         count = _constraints(pieces, rows)
         for step in range(2):
-            improve(rows, count, camera, 0.22 * reach * (2 - step), pose, work)
+            misfit = improve(rows, count, camera, 0.22 * (reach - 1) * (2 - step) + 0.05, pose, work)
+    # Where the edges fit worse than their errors allow, the model or the calibration is off, and the pose less sure.
+    doubt = math.sqrt(1 + DOUBT * min(misfit / max(count - 6, 1), 1e3))
+    for i in range(36):
+        work[i // 6, i % 6] /= doubt
     pieces = lay(shapes, solid, pose, camera, True)
     look(image, pose, camera, WIDEST - 2, 1.0, pieces, profile)
     _weigh(pieces)
@@ -73,8 +83,9 @@ def _constraints(pieces: np.ndarray, rows: np.ndarray) -> int:
             piece = pieces[high]
             high += 1
             if piece[STRENGTH] > 0:
+                # Noise moves a faint step, and so do the steps beside it: a contact shadow, grain or another edge.
                 variance = (
-                    (0.1**2 + (0.5 / piece[STRENGTH]) ** 2 + (0.25 * (1 - piece[SHARPNESS])) ** 2) * 8 / piece[LENGTH]
+                    0.03**2 + (NOISE**2 * 8 / piece[LENGTH] + (BESIDE_PULL * piece[BESIDE]) ** 2) / piece[STRENGTH] ** 2
                 )
                 u, v = piece[U] + piece[OFFSET] * piece[NX], piece[V] + piece[OFFSET] * piece[NY]
                 constrain(rows, count, (piece[X], piece[Y], piece[Z]), piece[NX], piece[NY], u, v, 1 / variance)

@@ -16,6 +16,7 @@ import numpy as np
 
 import polyhedra
 from benchmarks import cutouts, dataset
+from benchmarks.tables import table
 from vdn.group import Groups, Parameters, group_picture, ranked_pairs
 from vdn.outlines import Outlines, Settings
 from vdn.picture import read_picture
@@ -51,12 +52,6 @@ FIGURE_24: dict[str, tuple[float, dict[str, Any]]] = {
     "No orientation or intersection": (64.8, {"use_orientation": False}),
     "No grouping constraints": (459.8, {"use_distance": False, "use_orientation": False}),
 }
-
-
-def table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(cell if isinstance(cell, str) else f"{round(cell, 2):,g}" for cell in row), "|")
 
 
 def recognise(tests: Sequence[Path], method: Any = "groper", **changes: Any) -> np.ndarray:

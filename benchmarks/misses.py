@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import vdn
-from benchmarks.groper import table
+from benchmarks.tables import table
 from benchmarks.truth import (
     Placed,
     Searched,

@@ -9,6 +9,7 @@ import numpy as np
 
 import vdn
 from benchmarks.dataset import picture_path, read, scenes
+from benchmarks.score import Fit, claim
 from polyhedra import Polyhedron
 from vdn.match.specialize import MATCH, OCCURRENCE
 from vdn.search import control
@@ -34,6 +35,8 @@ class Solved(NamedTuple):
     """Every pose that was solved."""
 
     level: np.ndarray
+    iteration: np.ndarray
+    pooled: np.ndarray  # matches in the pool at the time
     match: np.ndarray
     solid: np.ndarray
     pose: np.ndarray
@@ -45,6 +48,7 @@ class Searched(NamedTuple):
     levels: list[Level]
     verdicts: list[Verdict]
     solved: Solved
+    refined_in: np.ndarray  # the iteration of each hypothesis
 
 
 def shots(dataset: Path) -> Iterator[Shot]:
@@ -68,19 +72,23 @@ def library_of(dataset: Path, count: int = 20) -> vdn.Library:
 def searched(library: vdn.Library, picture: np.ndarray, camera: vdn.Camera, **options: Any) -> Searched:
     """Run a search, and keep what it would forget."""
     search, levels = prepared(library.frozen, picture, camera, vdn.Options(threads=1, **options))
-    batches = []
+    batches, before = [], []
 
     def recorded(*arguments: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         (candidates, poses, tallies), network = hypothesise(*arguments), library.frozen
         solids = network.nodes.object[network.occurrences.node[candidates[:, OCCURRENCE]]]
+        before.append((search.stats["iterations"], len(search.hypotheses)))
+        when = len(search.matchers) - 1, search.stats["iterations"], search.matcher.pool.count[0]
         batches.append(
-            Solved(np.full(len(solids), len(search.matchers) - 1), candidates[:, MATCH], solids, poses, tallies)
+            Solved(*(np.full(len(solids), value) for value in when), candidates[:, MATCH], solids, poses, tallies)
         )
         return candidates, poses, tallies
 
     with mock.patch.object(control, "hypothesise", recorded):
         verdicts = search.run(levels)
-    return Searched(search, levels, verdicts, Solved(*map(np.concatenate, zip(*batches, strict=True))))
+    iterations, counts = np.array(before).T
+    refined_in = iterations[np.searchsorted(counts, np.arange(len(search.hypotheses)), side="right") - 1]
+    return Searched(search, levels, verdicts, Solved(*map(np.concatenate, zip(*batches, strict=True))), refined_in)
 
 
 def offered(library: vdn.Library, run: Searched, shot: Shot) -> list[Hypothesis]:
@@ -113,3 +121,27 @@ def which_object(library: vdn.Library, number: int, pose: np.ndarray, shot: Shot
         if placed.model == solid.name and pose_error(solid, pose, placed.pose, shot.camera) < tolerance:
             return i
     return None
+
+
+def judged(
+    dataset: Path, shot: Shot, detections: list[vdn.Detection], coarse: bool = False
+) -> Iterator[tuple[vdn.Detection, Placed | None, Fit]]:
+    """Each detection, best first, with the object that the scorer gives it, if any, and its errors."""
+    left = {
+        i: {"obj_id": int(o.model[4:]), "cam_R_m2c": o.pose.R, "cam_t_m2c": o.pose.t}
+        for i, o in enumerate(shot.objects)
+    }
+    for found in sorted(detections, key=lambda d: -d.score):
+        pixel = shot.picture.shape[1] / 640
+        index, fit = claim(dataset, int(found.model[4:]), found.pose.matrix, left, shot.camera.K, pixel, coarse)
+        left.pop(index, None)
+        yield found, None if index is None else shot.objects[index], fit
+
+
+def tally(
+    dataset: Path, pictures: list[Shot], found: list[list[vdn.Detection]], coarse: bool = False
+) -> tuple[int, int, int]:
+    """The objects found, the false alarms, and the objects to find: those at least half visible."""
+    owners = [o for shot, some in zip(pictures, found, strict=True) for _, o, _ in judged(dataset, shot, some, coarse)]
+    hits = sum(o is not None and o.visible >= 0.5 for o in owners)
+    return hits, sum(o is None for o in owners), sum(o.visible >= 0.5 for shot in pictures for o in shot.objects)

@@ -25,6 +25,7 @@ from vdn.pose import Pose
 from vdn.results import Detection, Inspection, Result, Step
 from vdn.search import expected
 from vdn.search.find import decoded, find
+from vdn.search.warm import warm_up
 
 if TYPE_CHECKING:  # the compiler and networkx are imported only where they are used: matching needs neither
     import networkx as nx
@@ -102,7 +103,9 @@ class Library:
     def match(self, image: Source, camera: Camera, **options: Any) -> Result:
         """Find every instance of the library's models in a picture, a path or an array. See `Options`."""
         options["extension"] = self._bound(options.get("extension"))
-        return find(self.frozen, decoded(image, camera), camera, Options(**options))
+        checked, picture = Options(**options), decoded(image, camera)
+        warm_up(self.frozen)
+        return find(self.frozen, picture, camera, checked)
 
     def interpret(
         self,

@@ -16,6 +16,7 @@ import numpy as np
 from polyhedra.jit import inner
 from vdn.errors import LibraryError, NetworkError
 from vdn.network.archive import read_archive, write_archive
+from vdn.network.bounds import is_sound
 from vdn.network.models import Model, Shapes, shapes_of, unpack
 
 SHARED, MEETING = range(2)  # how two matches touch: they hold one segment, or two of their segments meet
@@ -115,9 +116,12 @@ class Frozen:
 
         try:
             tuples = {name: kind(**group(name)) for name, kind in _GROUPS.items()}
-            return cls(manifest["labels"], solids=group("solids"), edges=arrays["edges"], **tuples)
+            frozen = cls(manifest["labels"], solids=group("solids"), edges=arrays["edges"], **tuples)
         except (KeyError, TypeError) as error:
             raise LibraryError(f"{path}: not a whole library ({error})") from error
+        if not is_sound(frozen):
+            raise LibraryError(f"{path}: its arrays do not belong together, so vdn did not write it")
+        return frozen
 
 
 _GROUPS: dict[str, Any] = {"nodes": Nodes, "table": Table, "occurrences": Occurrences}

@@ -9,7 +9,8 @@ import numpy as np
 from polyhedra.solid import Polyhedron
 from vdn.network.views import VIEWS
 
-_EMPTY = {  # each array of a solid, with no rows
+MAX_SIGHTED = 200  # lines and tangents of one model
+EMPTY = {  # each array of a solid, with no rows
     "vertices": np.empty((0, 3)),
     "triangles": np.empty((0, 3), np.int32),
     "edges": np.empty((0, 2, 3)),
@@ -71,7 +72,7 @@ def starts(counts: Iterable[int]) -> np.ndarray:
 def pack(models: Sequence[Model]) -> dict[str, np.ndarray]:
     solids = [model.solid for model in models]
     arrays = {}
-    for field, empty in _EMPTY.items():
+    for field, empty in EMPTY.items():
         arrays[field] = np.concatenate([empty, *(getattr(solid, field) for solid in solids)])
         arrays[f"{field}_start"] = starts(len(getattr(solid, field)) for solid in solids)
     return arrays | {
@@ -86,7 +87,7 @@ def pack(models: Sequence[Model]) -> dict[str, np.ndarray]:
 
 
 def unpack(arrays: dict[str, np.ndarray], index: int, name: str, unit: str | None) -> Model:
-    fields = {field: arrays[field][slice(*arrays[f"{field}_start"][index : index + 2])] for field in _EMPTY}
+    fields = {field: arrays[field][slice(*arrays[f"{field}_start"][index : index + 2])] for field in EMPTY}
     sizes = {"diameter": float(arrays["diameter"][index]), "slack": float(arrays["slack"][index])}
     sights = arrays["sights"][slice(*VIEWS * arrays["sights_start"][index : index + 2])].reshape(VIEWS, -1)
     solid = Polyhedron(name=name, unit=unit, centre=arrays["centre"][index], **fields, **sizes)

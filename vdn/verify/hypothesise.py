@@ -11,7 +11,9 @@ from vdn.match.pool import Pool
 from vdn.match.scene import Scene
 from vdn.match.specialize import CUT, MATCH, OCCURRENCE, STRETCHES
 from vdn.network.arrays import Nodes, Occurrences
-from vdn.network.models import Shapes
+from vdn.network.models import MAX_SIGHTED, Shapes
+from vdn.network.structure import MAX_ELEMENTS
+from vdn.network.views import SAMPLES
 from vdn.verify.complete import MISFIT, TALLIES, Surroundings, common_cell, complete, sight
 from vdn.verify.solve import Vector, between, constrain, cross, dot, improve, rotate, to_model
 
@@ -31,7 +33,11 @@ def hypothesise(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each pose that was solved: its candidate, the pose (3, 4), and its tally, all zero unless it was completed."""
     sources, poses = np.empty((2 * len(candidates), 3), np.int32), np.empty((2 * len(candidates), 3, 4))
-    tallies, rows, work = np.zeros((2 * len(candidates), TALLIES)), np.empty((1024, 7)), np.empty((7, 7))
+    tallies, rows, work = (
+        np.zeros((2 * len(candidates), TALLIES)),
+        np.empty((SAMPLES * (MAX_SIGHTED + MAX_ELEMENTS), 7)),
+        np.empty((7, 7)),
+    )
     solved, measured = 0, -1
     for c in range(len(candidates)):
         match, occurrence, cut = candidates[c, MATCH], candidates[c, OCCURRENCE], candidates[c, CUT]

@@ -1,0 +1,132 @@
+"""The network paper's Table 1, and the 3D matcher taken apart, as recall against work."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+import vdn
+from benchmarks.tables import table
+from benchmarks.truth import Shot, library_of, searched, shots, tally, which_object
+from vdn.match import scene
+from vdn.match.figure import CHANCE_RATIO
+from vdn.network.density import ANGLE, BINS, bin_edges
+from vdn.verify.complete import FOUND
+
+BUDGETS = 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 16000
+
+
+def table_1(dataset: Path) -> None:
+    """The paper stopped its search at the last correct 3D match, so that is how far poses are counted here."""
+    library, rows = library_of(dataset), []
+    for shot in shots(dataset):
+        run = searched(library, shot.picture, shot.camera)
+        owners = [which_object(library, h.solid, h.pose, shot) for h in run.search.hypotheses]
+        if not (correct := set(owners) - {None}):
+            continue
+        last = max(map(owners.index, correct))
+        iterations = run.refined_in[last]
+        until = run.solved.iteration <= iterations
+        pool = run.search.matchers[-1].pool
+        sizes = (pool.segments[: run.solved.pooled[until].max()] >= 0).sum(axis=1)
+        counts = until.sum(), (run.solved.tally[until, FOUND] > 0).sum(), last + 1, len(correct)
+        rows.append((len(run.levels[-1].scene.length), *counts, iterations + 2, len(sizes), sizes.mean()))
+    segments, solved, completed, refined, correct, iterations, matches, size = np.mean(rows, axis=0)
+    height = np.mean([_height(library, name) for name in library.solids])
+    rows = [
+        ("Objects in the library", len(library.solids), 3.25),
+        ("Image segments", round(segments), 80.8),
+        ("Poses refined", refined, 4.0),
+        ("Poses refined for each correct one", refined / correct, 1.6),
+        ("Poses completed for each correct one", completed / correct, ""),
+        ("Poses solved for each correct one", solved / correct, ""),
+        ("Iterations", iterations, 4.25),
+        ("Height of the network", height, 4.73),
+        ("Iterations for each level", iterations / height, 0.91),
+        ("2D matches, bare segments included", round(matches), 252.5),
+        ("Segments in a match", size, 2.37),
+    ]
+    table(f"Table 1, on {dataset.name}", ("Mean for a picture", "Ours", "Paper"), rows)
+
+
+def _height(library: vdn.Library, name: str) -> int:
+    """Nodes on the longest path to one of an object's views."""
+    import networkx as nx
+
+    graph = library.network
+    views = [node for node, owner in graph.nodes(data="object") if owner == name]
+    return 1 + nx.dag_longest_path_length(graph.subgraph(set(views).union(*(nx.ancestors(graph, v) for v in views))))
+
+
+def without_indirect(library: vdn.Library) -> vdn.Library:
+    entries = library.frozen.table
+    direct = entries.link[entries.entries] >= 0
+    entries = entries._replace(keys=entries.keys[direct], entries=entries.entries[direct])
+    return vdn.Library(replace(library.frozen, table=entries))
+
+
+def without_densities(library: vdn.Library) -> vdn.Library:
+    """Every stored density becomes that of chance."""
+    nodes, edges = library.frozen.nodes, bin_edges("ratio")
+    ratios = np.exp(-0.5 * ((edges[1:] + edges[:-1]) / 2 / CHANCE_RATIO) ** 2)
+    chance = np.where(nodes.features[:, :1] == ANGLE, 1 / BINS, ratios / ratios.sum()).astype(np.float32)
+    return vdn.Library(replace(library.frozen, nodes=nodes._replace(densities=chance)))
+
+
+@contextlib.contextmanager
+def shuffled_likelihoods() -> Iterator[None]:
+    affinities = scene.affinities
+    with mock.patch.object(
+        scene, "affinities", lambda *given: np.random.default_rng(0).permutation(affinities(*given))
+    ):
+        yield
+
+
+def outcome(dataset: Path, pictures: list[Shot], libraries: Sequence[vdn.Library], **options: Any) -> list[float]:
+    """Recall, false alarms, and the mean matches, poses solved, poses refined and milliseconds for a picture."""
+    results = [[one.match(shot.picture, shot.camera, threads=1, **options) for one in libraries] for shot in pictures]
+    hits, false, targets = tally(dataset, pictures, [[d for r in some for d in r.detections] for some in results])
+    work = [(r.stats.matches, r.stats.poses, r.stats.verifications, 1000 * r.seconds) for some in results for r in some]
+    return [hits / targets, false, *(np.sum(work, axis=0) / len(pictures)).round()]
+
+
+def ablations(dataset: Path) -> None:
+    library, pictures = library_of(dataset), list(shots(dataset))
+    plain = contextlib.nullcontext
+    variants = {
+        "GROPER": (library, {}, plain),
+        "Proximity": (library, {"grouping": "proximity"}, plain),
+        "No grouping": (library, {"grouping": "none"}, plain),
+        "GROPER shuffled": (library, {}, shuffled_likelihoods),
+        "No indirect extension": (without_indirect(library), {}, plain),
+        "No densities": (without_densities(library), {}, plain),
+    }
+    curves = {}
+    for name, (changed, options, context) in variants.items():
+        with context():
+            curves[name] = np.array([outcome(dataset, pictures, [changed], budget=b, **options) for b in BUDGETS])
+    goal = 0.9 * curves["GROPER"][-1, 0]
+    rows = [
+        (
+            name,
+            *curve[:, 0],
+            round(np.interp(goal, np.maximum.accumulate(curve[:, 0]), curve[:, 2]))
+            if curve[:, 0].max() >= goal
+            else "never",
+        )
+        for name, curve in curves.items()
+    ]
+    header = "Budget", *(f"{budget:,}" for budget in BUDGETS), f"Matches to reach {goal:.2f}"
+    table(f"Recall against the budget of 2D matches, on {dataset.name}", header, rows)
+
+    apart = [library.remove(set(library.solids) - {name}) for name in library.solids]
+    rows = [(name, *curve[-1]) for name, curve in curves.items()] + [
+        ("A network for each object", *outcome(dataset, pictures, apart))
+    ]
+    table(
+        f"With the whole budget, on {dataset.name}", ("", "Recall", "False", "Matches", "Poses", "Refined", "ms"), rows
+    )

@@ -1,0 +1,66 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import polyhedra
+import vdn
+
+DATA = Path(__file__).parent / "data"
+
+
+def test_a_library_of_format_1_opens_whole(bench):
+    library = vdn.load(DATA / "format_1.vdn")
+    assert (
+        list(library.solids) == ["box"]
+        and library.unit == "mm"
+        and len(library.network) == len(library.frozen.labels["ids"])
+    )
+    pose = bench.pose("box")
+    [found] = library.match(bench.picture(("box", pose)), bench.camera).detections
+    assert bench.error(found, pose) < 3
+    assert list(library.add([bench.library.solids["ell"]]).solids) == ["box", "ell"]
+
+
+INDICES = {
+    "nodes": "size junctions parallels joint_start joints automorphism_start automorphisms object feature_start features",
+    "table": "entries successor maps link",
+    "occurrences": "start order line_start lines node form_start",
+}
+
+
+@pytest.mark.parametrize(("group", "field"), [(g, f) for g, fields in INDICES.items() for f in fields.split()])
+def test_an_index_out_of_range_is_refused_whatever_the_checksums(bench, tmp_path, group, field):
+    arrays = getattr(bench.library.frozen, group)
+    wrong = getattr(arrays, field).copy()
+    wrong.flat[0] = np.iinfo(wrong.dtype).max
+    replace(bench.library.frozen, **{group: arrays._replace(**{field: wrong})}).save(tmp_path / "wrong.vdn")
+    with pytest.raises(vdn.LibraryError, match="do not belong together"):
+        vdn.load(tmp_path / "wrong.vdn")
+
+
+def test_units_are_converted_kept_or_asked_for():
+    bare, metres = polyhedra.box(3, 4, 12, "bare"), polyhedra.box(0.3, 0.4, 1.2, "declared").scaled(1, "m")
+
+    def sizes(library):
+        return library.unit, [round(solid.diameter, 6) for solid in library.solids.values()]
+
+    assert sizes(vdn.compile_library([bare])) == (None, [13])
+    assert sizes(vdn.compile_library([metres])) == ("mm", [1300])
+    assert sizes(vdn.compile_library([bare, metres], unit="centimetres")) == ("cm", [13, 130])
+    assert sizes(vdn.compile_library([metres]).add([bare], unit="cm")) == ("mm", [130, 1300])
+    with pytest.raises(vdn.ModelError, match="bare declares no unit"):
+        vdn.compile_library([bare, metres])
+
+
+def test_every_bad_model_is_named_and_can_be_skipped(tmp_path):
+    polyhedra.box(3, 4, 12).to_trimesh().export(tmp_path / "good.stl")
+    (tmp_path / "empty.stl").touch()
+    (tmp_path / "wrong.ply").write_text("not a mesh")
+    with pytest.raises(vdn.ModelError, match=r"(?s)empty\.stl.*wrong\.ply"):
+        vdn.compile_library(tmp_path)
+    assert list(vdn.compile_library(tmp_path, skip_bad=True).solids) == ["good"]
+    (tmp_path / "good.obj").touch()
+    with pytest.raises(vdn.ModelError, match="would both be named 'good'"):
+        vdn.compile_library(tmp_path, skip_bad=True)

@@ -1,0 +1,109 @@
+"""Kernels do not check their indices, so a library is checked when it is loaded.
+
+Checksums catch damage. This catches a file whose checksums are right but whose arrays do not belong together.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vdn.network.density import BINS
+from vdn.network.models import EMPTY, MAX_SIGHTED
+from vdn.network.structure import MAX_ELEMENTS
+from vdn.network.views import VIEWS
+
+if TYPE_CHECKING:
+    from vdn.network.arrays import Frozen
+
+
+def is_sound(frozen: "Frozen") -> bool:
+    """Whether every index stays inside the array that it is for. Each check relies on those before it."""
+    try:
+        return all(_solids(frozen)) and all(_network(frozen)) and all(_occurrences(frozen))
+    except (IndexError, KeyError, TypeError, ValueError):
+        return False
+
+
+def _within(indices: np.ndarray, shape: tuple[int, ...], limit: int | np.ndarray, least: int = 0) -> bool:
+    return indices.shape == shape and indices.dtype.kind == "i" and bool(((indices >= least) & (indices < limit)).all())
+
+
+def _runs(start: np.ndarray, count: int, end: int, first: int = 0) -> bool:
+    return (
+        _within(start, (count + 1,), end + 1) and start[0] == first and start[-1] == end and (np.diff(start) >= 0).all()
+    )
+
+
+def _each(values: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """A column that gives every row of a run that run's value."""
+    return np.repeat(values, np.diff(start))[:, None]
+
+
+def _solids(frozen: "Frozen") -> Iterator[bool]:
+    solids, count = frozen.solids, len(frozen.labels["objects"])
+    for field, empty in EMPTY.items():
+        yield solids[field].shape[1:] == empty.shape[1:] and solids[field].dtype == empty.dtype
+        yield _runs(solids[f"{field}_start"], count, len(solids[field]))
+    yield all(
+        np.array_equal(solids[f"{field}_start"], solids["edges_start"]) for field in ("normals", "convex", "smooth")
+    )
+    for field, points in (("triangles", "vertices"), ("lines", "corners")):
+        yield _within(
+            solids[field], solids[field].shape, _each(np.diff(solids[f"{points}_start"]), solids[f"{field}_start"])
+        )
+    yield solids["centre"].shape == (count, 3) and solids["diameter"].shape == solids["slack"].shape == (count,)
+    yield _runs(solids["sights_start"], count, len(solids["sighted"])) and solids["sighted"].shape[1:] == (2, 3)
+    yield (
+        solids["sights"].shape == (VIEWS * len(solids["sighted"]),)
+        and (np.diff(solids["sights_start"]) <= MAX_SIGHTED).all()
+    )
+
+
+def _network(frozen: "Frozen") -> Iterator[bool]:
+    nodes, table, every = frozen.nodes, frozen.table, len(frozen.labels["ids"])
+    count, size, entries = len(nodes.size), nodes.size[:, None], len(table.successor)
+    used = np.arange(MAX_ELEMENTS) < size
+    yield (
+        _within(nodes.size, (count,), MAX_ELEMENTS + 1, 1) and len(frozen.labels["names"]) == len(nodes.prior) == every
+    )
+    yield _within(nodes.junctions * np.repeat(used, 2, axis=1), (count, 2 * MAX_ELEMENTS), size + 1)
+    yield all(_within(order * used, used.shape, size) for order in (nodes.parallels, frozen.occurrences.order))
+    yield _runs(nodes.joint_start, count, len(nodes.joints)) and nodes.joints.shape[1:] == (3,)
+    yield _within(nodes.joints[:, :2], (len(nodes.joints), 2), 2 * _each(nodes.size, nodes.joint_start))
+    yield (
+        _runs(nodes.automorphism_start, count, len(nodes.automorphisms))
+        and (np.diff(nodes.automorphism_start) > 0).all()
+    )
+    yield _within(nodes.automorphisms, (len(nodes.automorphisms), MAX_ELEMENTS), 2 * MAX_ELEMENTS, -1)
+    yield _runs(nodes.specialization_start, count, every, count)
+    yield _within(nodes.object, (every,), len(frozen.labels["objects"]), -1)
+    yield _runs(nodes.feature_start, every, len(nodes.features)) and nodes.densities.shape == (
+        len(nodes.features),
+        BINS,
+    )
+    yield _within(nodes.features, (len(nodes.features), 3), MAX_ELEMENTS)
+    yield _within(table.entries, table.keys.shape, entries) and table.combinable.shape == (2, count, count)
+    yield _within(table.successor, (entries,), count) and _within(
+        table.link, (entries,), len(frozen.labels["links"]), -1
+    )
+    yield _within(table.maps, (entries, 2, MAX_ELEMENTS), 2 * nodes.size[table.successor, None, None], -1)
+
+
+def _occurrences(frozen: "Frozen") -> Iterator[bool]:
+    nodes, occurrences, total = frozen.nodes, frozen.occurrences, len(frozen.occurrences.node)
+    count, counts = len(nodes.size), np.diff(occurrences.start)
+    yield _runs(occurrences.start, count, total) and _within(occurrences.node, (total,), len(nodes.prior))
+    yield (
+        occurrences.share.shape == (total,)
+        and occurrences.corners.shape == (2, total)
+        and len(occurrences.total) == count
+    )
+    for start, flat, width in (
+        (occurrences.line_start, occurrences.lines, nodes.size),
+        (occurrences.form_start, occurrences.forms, 6 * np.maximum(nodes.size - 2, 0)),
+    ):
+        yield _runs(start, count, len(flat)) and np.array_equal(np.diff(start), counts * width)
+    yield (nodes.object[occurrences.node] >= 0).all()
+    lines = np.diff(frozen.solids["sights_start"]).astype(np.int16)[nodes.object[occurrences.node]]
+    yield _within(occurrences.lines, (len(occurrences.lines),), 2 * np.repeat(lines, np.repeat(nodes.size, counts)))

@@ -29,10 +29,9 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
     from vdn import bop, load
     from vdn.batch import Job
+    from vdn.progress import tracked
 
     library = load(args.library)
     with naming(args.library):
@@ -55,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     rows: list[str] = []
     done = 0
     with contextlib.closing(match.match_all(args, library, jobs, names, inputs)) as results:
-        for frame, result in zip(tqdm(frames, unit="picture", disable=None, leave=False), results, strict=True):
+        for frame, result in zip(tracked(frames, "matching", "picture"), results, strict=True):
             if result is not None:
                 done += 1
                 rows += bop.rows(frame, result, ids, targets[frame.scene, frame.image] if targets else None)

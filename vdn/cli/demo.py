@@ -23,7 +23,6 @@ def run(args: argparse.Namespace) -> int:
     library = compile_library([demo.MODELS], unit="mm", progress=True)
     library.save(saved)
     camera, picture = Camera.load(demo.CAMERA), read_picture(demo.PICTURE)
-    library.match(picture, camera)  # loads or compiles the kernels, which the time shown should leave out
     result = library.match(picture, camera)
     with atomic_write(drawn) as file:
         file.write(draw.encode_png(draw.overlay(picture, camera, library.solids, result)))

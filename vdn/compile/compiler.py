@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import loky
 import networkx as nx
-from tqdm import tqdm
 
 from polyhedra import Polyhedron
 from vdn.compile.describe import Description, describe
 from vdn.compile.organise import organise
 from vdn.compile.sources import Sources, in_one_unit, read_solids, report
 from vdn.errors import ModelError, VdnError
+from vdn.progress import tracked
 
 POOLED = 100  # models that are worth the seconds that worker processes take to start
 
@@ -53,7 +53,7 @@ def _describe_all(solids: list[Polyhedron], executor: Executor | None, progress:
             futures += [executor.submit(job) for job in jobs]
             jobs = [functools.partial(future.result) for future in futures]
         try:
-            return [job() for job in tqdm(jobs, "describing", unit=" models", disable=not progress)]
+            return [job() for job in tracked(jobs, "describing", "model", progress)]
         except BrokenExecutor as cause:
             raise VdnError(f"the workers stopped: {cause}") from cause
 

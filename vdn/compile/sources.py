@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 import polyhedra
 from polyhedra import MESH_SUFFIXES, UNITS, Polyhedron, PolyhedronError
 from vdn.errors import ModelError
 from vdn.files import naming
+from vdn.progress import tracked
 
 Sources = Any  # a path, a folder, a trimesh mesh or a polyhedron; several of them; or a mapping from names to them
 
@@ -30,7 +29,7 @@ def read_solids(sources: Sources, skip_bad: bool, progress: bool) -> list[Polyhe
     ]:
         raise ModelError("; ".join(clashes))
     solids, faults = [], []
-    for name, source in tqdm(named, "reading", unit=" models", leave=False, disable=not progress, delay=1):
+    for name, source in tracked(named, "reading", "model", progress):
         try:
             if isinstance(source, str | os.PathLike):
                 source = polyhedra.load(Path(source))

@@ -1,7 +1,6 @@
 import contextlib
 import json
 import re
-import shlex
 from pathlib import Path
 
 import cv2
@@ -275,13 +274,3 @@ def test_group_takes_a_blank_picture(belt, capsys):
     cv2.imwrite("blank.png", np.zeros((40, 40), np.uint8))
     assert main(["group", "blank.png", "--overlay", "out"]) == 0
     assert capsys.readouterr().out == "blank.png: 0 convex groups of 0 segments\n"
-
-
-def test_the_manuals_examples_run(belt, capsys):
-    manual = (Path(__file__).parents[2] / "docs" / "grouping.md").read_text(encoding="utf-8")
-    Path("models.json").write_text(re.findall(r"```json\n(.*?)```", manual, re.DOTALL)[0])
-    for command in re.findall(r"^vdn ((?:group|outlines) .*)", manual, re.MULTILINE):
-        assert main(shlex.split(command)) == 0
-    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        exec(example, {})
-    assert capsys.readouterr().out.count("bracket") == 6

@@ -14,17 +14,13 @@ import vdn
 from vdn import demo
 from vdn.cli import main
 
-DOCS = Path(__file__).parents[2] / "docs"
 MATCH = "match demo.vdn --camera camera.yaml"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys, demo_file):
+def run(demo_folder, capsys, demo_file):
     """Runs a command line in a folder that holds the demo's files. Gives its status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(demo.MODELS, "models")
-    for path in (demo.PICTURE, demo.CAMERA, demo_file):
-        shutil.copyfile(path, path.name)
+    shutil.copyfile(demo_file, demo_file.name)
     return lambda line: (main(shlex.split(line)), *capsys.readouterr())
 
 
@@ -39,15 +35,10 @@ def test_the_demo_finds_its_parts(run, demo_poses):
     assert Image.open("vdn-demo/demo.overlay.png").size == (640, 480)
 
 
-def test_the_manuals_examples_run(run):
-    for page in ("cameras.md", "cli.md"):
-        blocks = re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
-        assert blocks
-        for language, code in blocks:
-            if language == "python":
-                exec(code, {})
-            else:
-                assert [run(line.removeprefix("vdn "))[0] for line in code.splitlines()] == [0] * code.count("\n")
+def test_progress_off_a_terminal_is_plain_lines(run, monkeypatch):
+    assert run("compile models/tee.stl -o tee.vdn")[2] == "vdn: reading 1 model\nvdn: describing 1 model\n"
+    monkeypatch.setattr("vdn.progress.INTERVAL", 0)
+    assert run("compile models -o all.vdn")[2].endswith("\nvdn: describing 4 models: 3 done\n")
 
 
 def test_adding_and_removing(run):

@@ -7,13 +7,6 @@ from vdn.network.build import Builder
 from vdn.testing import Projection
 
 
-@pytest.fixture(scope="package", autouse=True)
-def private_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VDN_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
-
-
 @pytest.fixture(scope="session")
 def paper_solids():
     """The objects of Figure 1 of the network paper: two affine-equivalent prisms, a box and a house."""

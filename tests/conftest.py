@@ -1,0 +1,22 @@
+import shutil
+
+import pytest
+
+from vdn import demo
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """No test reads or fills the user's own cache of databases."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VDN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def demo_folder(tmp_path, monkeypatch):
+    """Works in a new folder that holds the demo's `models/`, `scene.jpg` and `camera.yaml`."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(demo.MODELS, "models")
+    for path in (demo.PICTURE, demo.CAMERA):
+        shutil.copyfile(path, path.name)

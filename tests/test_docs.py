@@ -1,0 +1,93 @@
+"""Runs the examples of the README and of every page in docs/.
+
+A page's blocks run in order, in one namespace, in a folder that holds the demo's files and `belt.png`. A block with
+`title="NAME"` is saved as that file. A shell block holds one command a line, with no pipes or redirections.
+"""
+
+import re
+import shlex
+import textwrap
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from vdn.cli import COMMANDS, main
+from vdn.query import nodes_named
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+BLOCK = re.compile(r'^ *```(\w*)(?: title="(.+?)")?\n(.*?)^ *```$', re.DOTALL | re.MULTILINE)
+# Commands that install, check or benchmark the project.
+NOT_RUN = re.compile(
+    r"(git|cd|pipx?|uv|source|pytest|ruff|mypy|\S*\.ci/run|\S*python3? -m (benchmarks|venv|pip|pytest))\b"
+)
+
+
+def blocks(page):
+    """Each block's language, title and code."""
+    text = PAGES[page].read_text(encoding="utf-8")
+    return [(language, title, textwrap.dedent(code)) for language, title, code in BLOCK.findall(text)]
+
+
+def run_commands(code):
+    for line in code.replace("\\\n", "").splitlines():
+        if (words := shlex.split(line, comments=True)) and not NOT_RUN.match(line):
+            assert words[0] == "vdn", f"cannot run: {line}"
+            assert main(words[1:]) == 0, line
+
+
+def run_page(page):
+    namespace = {"__name__": "example"}
+    for language, title, code in blocks(page):
+        if title:
+            Path(title).write_text(code, encoding="utf-8")
+        elif language == "python":
+            exec(compile(code, page, "exec"), namespace)
+        elif language in ("sh", "bash", "shell"):
+            run_commands(code)
+    return namespace
+
+
+@pytest.fixture(autouse=True)
+def belt(demo_folder):
+    """Two of grouping.md's brackets, dark on a light belt."""
+    bracket = np.array([0, 120, 120 + 35j, 45 + 35j, 45 + 90j, 90j])
+    picture = np.full((480, 640), 200, np.uint8)
+    for corners in (bracket * np.exp(0.4j) + 190 + 160j, bracket * np.exp(3j) + 420 + 340j):
+        cv2.fillPoly(picture, [np.c_[corners.real, corners.imag].round().astype(np.int32)], 40, cv2.LINE_AA)
+    cv2.imwrite("belt.png", picture)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_run(page):
+    assert 2 * len(blocks(page)) == PAGES[page].read_text(encoding="utf-8").count("```"), "a block was passed over"
+    run_page(page)
+
+
+def test_every_command_is_listed():
+    assert re.findall(r"^\| \[?`vdn (\w+)", PAGES["cli.md"].read_text(encoding="utf-8"), re.MULTILINE) == list(COMMANDS)
+
+
+def test_each_example_of_outlines_finds_both_brackets(capsys):
+    run_page("grouping.md")
+    assert capsys.readouterr().out.count("bracket") == 6
+
+
+def test_the_ten_queries():
+    paper = run_page("queries.md")["library"]
+    parameters = {"name": "house", "other": "box", "node": nodes_named(paper, "PARALLELOGRAM")[0]}
+    counts, widest, alone, largest, neighbours, parents, built, indirect, peaks, views = (
+        paper.query(cypher, parameters) for language, _, cypher in blocks("queries.md") if language == "cypher"
+    )
+    assert counts[0]["object"] == "house" and widest[0]["objects"] == 4
+    assert alone[0]["node"].startswith("PENTAGON") and largest[0]["node"].startswith("2D-BOX")
+    assert {row["neighbour"] for row in neighbours} == set(
+        paper.network.to_undirected(as_view=True)[parameters["node"]]
+    )
+    assert {(row["a.name"], row["b.name"]) for row in parents} == {("U-SHAPE", "CORNER")}
+    assert {row["name"] for row in built} == {"2D-BOX", "2D-HOUSE", "2D-PRISM"}
+    assert {row["a.name"] for row in indirect} == {"U-SHAPE", "LINE-SEGMENT"}
+    assert peaks[0]["feature"]["kind"] == "angle" and peaks[0]["bin"] in (15, 16)  # a right angle
+    assert views[0]["lines"] == 12

@@ -20,9 +20,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 BLOCK = re.compile(r'^ *```(\w*)(?: title="(.+?)")?\n(.*?)^ *```$', re.DOTALL | re.MULTILINE)
 # Commands that install, check or benchmark the project.
-NOT_RUN = re.compile(
-    r"(git|cd|pipx?|uv|source|pytest|ruff|mypy|\S*\.ci/run|\S*python3? -m (benchmarks|venv|pip|pytest))\b"
-)
+NOT_RUN = re.compile(r"(git|cd|pip|uv|source|pytest|ruff|mypy|\S*ci/run|\S*python3? -m (benchmarks|venv|pip|pytest))\b")
 
 
 def blocks(page):

@@ -143,7 +143,7 @@ class Library:
         return Database(self.frozen)
 
     def refine(self, image: Source, camera: Camera, model: str, pose: Pose | ArrayLike) -> Detection:
-        """Refine a pose from elsewhere or from the last frame. Its score weighs it against nothing, not against rivals."""
+        """Refine a pose from elsewhere or from the last frame. Its score is against nothing, not against rivals."""
         return expected.refine(self.frozen, decoded(image, camera), camera, model, Pose.of(pose))
 
     def verify(self, image: Source, camera: Camera, model: str, pose: Pose | ArrayLike) -> Inspection:

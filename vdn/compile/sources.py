@@ -88,7 +88,7 @@ def in_one_unit(solids: list[Polyhedron], unit: str | None, present: list[Polyhe
     declared, bare = (next((s for s in every if (s.unit is None) == kind), None) for kind in (False, True))
     if declared and bare and not unit:
         raise ModelError(
-            f"{declared.name} is in {declared.unit}, but {bare.name} declares no unit: give its unit with --unit or unit="
+            f"{declared.name} is in {declared.unit}, but {bare.name} declares no unit: name it with --unit or unit="
         )
     target = (present and present[0].unit) or unit or (declared and "mm")
     return [

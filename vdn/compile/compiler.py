@@ -46,8 +46,9 @@ def _describe_all(solids: list[Polyhedron], executor: Executor | None, progress:
         if executor is not None:
             stack.callback(lambda: [future.cancel() for future in futures])
         elif len(solids) >= POOLED:
-            executor = loky.ProcessPoolExecutor()  # unlike the standard one, it does not run the caller's script again
-            stack.callback(executor.shutdown, kill_workers=True)
+            # Unlike the standard pool, it does not run the caller's script again.
+            executor = pool = loky.ProcessPoolExecutor()
+            stack.callback(pool.shutdown, kill_workers=True)
         jobs = [functools.partial(_describe, solid) for solid in solids]
         if executor is not None:
             futures += [executor.submit(job) for job in jobs]

@@ -121,7 +121,7 @@ def _line_symmetries(solid: Polyhedron, count: int) -> np.ndarray:
 
 def _once_per_class(lines: np.ndarray, shares: np.ndarray, symmetries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One of each set of occurrences that the solid's symmetries exchange, with the whole set's share."""
-    keys = (symmetries[:, lines].astype(np.uint64) << np.arange(0, 8 * lines.shape[1], 8, np.uint64)).sum(axis=2)
+    keys = (symmetries[:, lines].astype(np.uint64) << 8 * np.arange(lines.shape[1], dtype=np.uint64)).sum(axis=2)
     _, first, classes = np.unique(keys.min(axis=0), return_index=True, return_inverse=True)
     return lines[first].astype(np.int16), np.bincount(classes, shares).astype(np.float32)
 

@@ -20,9 +20,9 @@ Part = tuple[Structure, ElementMap]
 def organise(descriptions: Iterable[Description], unit: str | None) -> nx.MultiDiGraph:
     graph = new_network(unit)
     shown: dict[Structure, dict[str, ViewDescription]] = defaultdict(dict)
-    for model, views in sorted(descriptions, key=lambda description: description.model.solid.name):
+    for model, structures in sorted(descriptions, key=lambda description: description.model.solid.name):
         graph.graph["objects"][model.solid.name] = model
-        for structure, view in views.items():
+        for structure, view in structures.items():
             shown[structure][model.solid.name] = view
 
     for structure, objects in sorted(shown.items()):

@@ -29,7 +29,7 @@ def _within(indices: np.ndarray, shape: tuple[int, ...], limit: int | np.ndarray
     return indices.shape == shape and indices.dtype.kind == "i" and bool(((indices >= least) & (indices < limit)).all())
 
 
-def _runs(start: np.ndarray, count: int, end: int, first: int = 0) -> bool:
+def _runs(start: np.ndarray, count: int, end: int, first: int = 0) -> bool | np.bool:
     return (
         _within(start, (count + 1,), end + 1) and start[0] == first and start[-1] == end and (np.diff(start) >= 0).all()
     )
@@ -40,7 +40,7 @@ def _each(values: np.ndarray, start: np.ndarray) -> np.ndarray:
     return np.repeat(values, np.diff(start))[:, None]
 
 
-def _solids(frozen: "Frozen") -> Iterator[bool]:
+def _solids(frozen: "Frozen") -> Iterator[bool | np.bool]:
     solids, count = frozen.solids, len(frozen.labels["objects"])
     for field, empty in EMPTY.items():
         yield solids[field].shape[1:] == empty.shape[1:] and solids[field].dtype == empty.dtype
@@ -60,7 +60,7 @@ def _solids(frozen: "Frozen") -> Iterator[bool]:
     )
 
 
-def _network(frozen: "Frozen") -> Iterator[bool]:
+def _network(frozen: "Frozen") -> Iterator[bool | np.bool]:
     nodes, table, every = frozen.nodes, frozen.table, len(frozen.labels["ids"])
     count, size, entries = len(nodes.size), nodes.size[:, None], len(table.successor)
     used = np.arange(MAX_ELEMENTS) < size
@@ -90,7 +90,7 @@ def _network(frozen: "Frozen") -> Iterator[bool]:
     yield _within(table.maps, (entries, 2, MAX_ELEMENTS), 2 * nodes.size[table.successor, None, None], -1)
 
 
-def _occurrences(frozen: "Frozen") -> Iterator[bool]:
+def _occurrences(frozen: "Frozen") -> Iterator[bool | np.bool]:
     nodes, occurrences, total = frozen.nodes, frozen.occurrences, len(frozen.occurrences.node)
     count, counts = len(nodes.size), np.diff(occurrences.start)
     yield _runs(occurrences.start, count, total) and _within(occurrences.node, (total,), len(nodes.prior))

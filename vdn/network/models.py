@@ -10,7 +10,7 @@ from polyhedra.solid import Polyhedron
 from vdn.network.views import VIEWS
 
 MAX_SIGHTED = 200  # lines and tangents of one model
-EMPTY = {  # each array of a solid, with no rows
+EMPTY: dict[str, np.ndarray] = {  # each array of a solid, with no rows
     "vertices": np.empty((0, 3)),
     "triangles": np.empty((0, 3), np.int32),
     "edges": np.empty((0, 2, 3)),
@@ -88,9 +88,9 @@ def pack(models: Sequence[Model]) -> dict[str, np.ndarray]:
 
 def unpack(arrays: dict[str, np.ndarray], index: int, name: str, unit: str | None) -> Model:
     fields = {field: arrays[field][slice(*arrays[f"{field}_start"][index : index + 2])] for field in EMPTY}
-    sizes = {"diameter": float(arrays["diameter"][index]), "slack": float(arrays["slack"][index])}
+    diameter, slack = float(arrays["diameter"][index]), float(arrays["slack"][index])
     sights = arrays["sights"][slice(*VIEWS * arrays["sights_start"][index : index + 2])].reshape(VIEWS, -1)
-    solid = Polyhedron(name=name, unit=unit, centre=arrays["centre"][index], **fields, **sizes)
+    solid = Polyhedron(name=name, unit=unit, centre=arrays["centre"][index], diameter=diameter, slack=slack, **fields)
     return Model(
         solid,
         int(arrays["described"][index]),

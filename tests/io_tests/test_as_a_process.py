@@ -14,6 +14,8 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="signals and limits a
 
 
 def start(*arguments, **options):
+    # A job that a script starts in the background inherits a deafness to Ctrl-C.
+    options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     return subprocess.Popen([sys.executable, *map(str, arguments)], stdout=PIPE, stderr=PIPE, text=True, **options)
 
 
@@ -49,9 +51,14 @@ def test_a_batch_stops_quietly(demo_file, stop, status):
 def test_the_first_run_says_that_it_is_compiling(demo_file, tmp_path):
     cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     with start("-m", "vdn", "match", demo_file, demo.PICTURE, "--fov", 44, env=cold) as process:
-        assert "compiling kernels" in process.stderr.readline()
+        assert "later runs reuse them" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
         assert process.wait(20) == 130
+
+
+def test_a_kernel_that_cannot_be_kept_is_not_promised_to_later_runs():
+    script = "import numba, vdn.cli.process as process; process.take_over(); numba.njit(lambda: 1)()"
+    assert "NUMBA_CACHE_DIR" in start("-c", script).communicate()[1]
 
 
 def test_a_full_disk_leaves_the_old_library_whole(demo_file, tmp_path):

@@ -100,7 +100,9 @@ def _announce_kernels() -> None:
 
         def on_start(self, event: Any) -> None:
             if self.first.acquire(blocking=False):
-                say("compiling kernels for this machine; it takes up to a minute, and later runs reuse them")
+                kept = event.data["dispatcher"].stats.cache_path
+                later = "later runs reuse them" if kept else "to keep them, set NUMBA_CACHE_DIR to a writable folder"
+                say(f"compiling kernels for this machine, which takes up to a minute; {later}")
 
         def on_end(self, event: Any) -> None:
             pass

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from vdn.cli import COMMANDS, main
-from vdn.query import nodes_named
+from vdn.query import nodes_named, objects_with
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -80,7 +80,8 @@ def test_the_ten_queries():
         paper.query(cypher, parameters) for language, _, cypher in blocks("queries.md") if language == "cypher"
     )
     assert counts[0]["object"] == "house" and widest[0]["objects"] == 4
-    assert alone[0]["node"].startswith("PENTAGON") and largest[0]["node"].startswith("2D-BOX")
+    assert {tuple(objects_with(paper, row["node"])) for row in alone} == {("house",)}
+    assert largest[0]["node"].startswith("2D-BOX")
     assert {row["neighbour"] for row in neighbours} == set(
         paper.network.to_undirected(as_view=True)[parameters["node"]]
     )

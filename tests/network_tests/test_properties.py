@@ -212,10 +212,10 @@ def test_the_plain_merge_passes_without_a_fault(paper):
 def test_a_mutant_is_caught(paper, mutant):
     mutate, extension, name = MUTANTS[mutant]
     settings.register_profile("unshrunk", phases=[Phase.generate])
-    before = settings.get_current_profile_name()
+    settings.register_profile("before", settings.default)
     settings.load_profile("unshrunk")
     try:
         with pytest.raises(AssertionError, match=f"^{name}: "):
             check(mutate(paper), extension, name)
     finally:
-        settings.load_profile(before)
+        settings.load_profile("before")

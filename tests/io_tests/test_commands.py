@@ -41,6 +41,22 @@ def test_progress_off_a_terminal_is_plain_lines(run, monkeypatch):
     assert run("compile models -o all.vdn")[2].endswith("\nvdn: describing 4 models: 3 done\n")
 
 
+def test_what_stops_a_compile_says_what_to_do(run):
+    assert run("compile models --unit furlong -o new.vdn")[2].startswith("vdn: 'furlong': unknown unit")  # at once
+    assert run("compile models absent.stl -o new.vdn")[2].endswith("goes on with the other 4\n")
+    assert "--skip-bad" not in run("compile absent.stl -o new.vdn")[2]
+    shutil.copyfile("models/tee.stl", "tee.stl")
+    assert "would share the name 'tee': keep one" in run("compile models tee.stl -o new.vdn")[2]
+
+
+def test_a_model_in_another_unit_is_added_in_the_librarys(run):
+    shutil.copyfile("models/tee.stl", "large.stl")
+    assert "say what unit large is in with --unit" in run("add demo.vdn large.stl")[2]
+    assert run("add demo.vdn large.stl --unit inch")[0] == 0
+    solids = vdn.load("demo.vdn").solids
+    assert (solids["large"].unit, solids["large"].diameter) == ("mm", pytest.approx(25.4 * solids["tee"].diameter))
+
+
 def test_adding_and_removing(run):
     assert run("remove demo.vdn wedge tee -o less.vdn")[0] == 0
     assert set(vdn.load("less.vdn").solids) == {"channel", "hex_nut"}

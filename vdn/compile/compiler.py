@@ -12,7 +12,7 @@ import networkx as nx
 from polyhedra import Polyhedron
 from vdn.compile.describe import Description, describe
 from vdn.compile.organise import organise
-from vdn.compile.sources import Sources, in_one_unit, read_solids, report
+from vdn.compile.sources import Sources, checked_unit, in_one_unit, read_solids, report
 from vdn.errors import ModelError, VdnError
 from vdn.progress import tracked
 
@@ -28,7 +28,7 @@ def compile_network(
     progress: bool,
 ) -> nx.MultiDiGraph:
     """The network of these models and of those that are `present`, which are not described again."""
-    kept = list(present)
+    kept, unit = list(present), checked_unit(unit)
     solids = read_solids(sources, skip_bad, progress)
     if taken := sorted({solid.name for solid in solids} & {model.solid.name for model, _ in kept}):
         raise ModelError(f"the library already has {', '.join(taken)}: remove the old model first")
@@ -36,7 +36,7 @@ def compile_network(
     kept = [Description(replace(model, solid=solid), views) for solid, (model, views) in zip(every, kept, strict=False)]
     outcomes = _describe_all(every[len(kept) :], executor, progress)
     described = [outcome for outcome in outcomes if isinstance(outcome, Description)]
-    report([outcome for outcome in outcomes if isinstance(outcome, str)], skip_bad and bool(described))
+    report([outcome for outcome in outcomes if isinstance(outcome, str)], len(described), skip_bad)
     return organise(kept + described, every[0].unit)
 
 

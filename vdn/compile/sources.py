@@ -25,9 +25,11 @@ def read_solids(sources: Sources, skip_bad: bool, progress: bool) -> list[Polyhe
     for name, source in named:
         origins[name].append(os.fspath(source) if isinstance(source, str | os.PathLike) else "a model in memory")
     if clashes := [
-        f"{' and '.join(paths)} would both be named {name!r}" for name, paths in origins.items() if len(paths) > 1
+        f"{' and '.join(paths)} would share the name {name!r}: keep one, or rename the others"
+        for name, paths in origins.items()
+        if len(paths) > 1
     ]:
-        raise ModelError("; ".join(clashes))
+        raise ModelError("\n".join(clashes))
     solids, faults = [], []
     for name, source in tracked(named, "reading", "model", progress):
         try:
@@ -36,15 +38,17 @@ def read_solids(sources: Sources, skip_bad: bool, progress: bool) -> list[Polyhe
             solids.append(source.renamed(name) if isinstance(source, Polyhedron) else polyhedra.from_mesh(source, name))
         except PolyhedronError as error:
             faults.append(str(error))
-    report(faults, skip_bad and bool(solids))
+    report(faults, len(solids), skip_bad)
     if not solids:
         raise ModelError("no models were given")
     return solids
 
 
-def report(faults: list[str], skip: bool) -> None:
-    if faults and not skip:
-        raise ModelError("\n".join(faults))
+def report(faults: list[str], good: int, skip: bool) -> None:
+    """Raise the faults, or only log them if they are to be skipped and some models are `good`."""
+    if faults and not (skip and good):
+        advice = [f"--skip-bad (skip_bad=True in Python) goes on with the other {good}"] if good else []
+        raise ModelError("\n".join(faults + advice))
     for fault in faults:
         log.warning("skipped %s", fault)
 
@@ -78,17 +82,22 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def in_one_unit(solids: list[Polyhedron], unit: str | None, present: list[Polyhedron]) -> list[Polyhedron]:
-    """All the solids in the unit of the library that they make or join. `unit` is that of those that declare none."""
+def checked_unit(unit: str | None) -> str | None:
+    """The usual spelling of a unit that the user named."""
     try:
-        unit = None if unit is None else polyhedra.unit_name(unit)
+        return None if unit is None else polyhedra.unit_name(unit)
     except PolyhedronError as error:
         raise ModelError(str(error)) from None
+
+
+def in_one_unit(solids: list[Polyhedron], unit: str | None, present: list[Polyhedron]) -> list[Polyhedron]:
+    """All the solids in the unit of the library that they make or join. `unit` is that of those that declare none."""
     every = present + solids
     declared, bare = (next((s for s in every if (s.unit is None) == kind), None) for kind in (False, True))
     if declared and bare and not unit:
         raise ModelError(
-            f"{declared.name} is in {declared.unit}, but {bare.name} declares no unit: name it with --unit or unit="
+            f"{bare.name} declares no unit, while {declared.name} has one: "
+            f"say what unit {bare.name} is in with --unit (unit= in Python)"
         )
     target = (present and present[0].unit) or unit or (declared and "mm")
     return [

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from vdn.pose import Pose
     from vdn.results import Detection, Inspection, Result
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Camera",
     "CameraError",

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 from subprocess import PIPE
 
 import pytest
@@ -28,6 +29,10 @@ def test_help_imports_nothing_heavy():
     modules = imported("--help")
     assert "vdn.cli" in modules
     assert not modules & {"numpy", "numba", "cv2"}
+
+
+def test_the_version_is_the_installed_one():
+    assert start("-m", "vdn", "--version").communicate()[0] == f"vdn {version('vdn')}\n"
 
 
 def test_matching_imports_nothing_that_only_compiling_needs(demo_file):

@@ -46,7 +46,7 @@ def test_what_stops_a_compile_says_what_to_do(run):
     assert run("compile models absent.stl -o new.vdn")[2].endswith("goes on with the other 4\n")
     assert "--skip-bad" not in run("compile absent.stl -o new.vdn")[2]
     shutil.copyfile("models/tee.stl", "tee.stl")
-    assert "would share the name 'tee': keep one" in run("compile models tee.stl -o new.vdn")[2]
+    assert "would both be named 'tee': keep one" in run("compile models tee.stl -o new.vdn")[2]
 
 
 def test_a_model_in_another_unit_is_added_in_the_librarys(run):

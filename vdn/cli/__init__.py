@@ -9,6 +9,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 
+from vdn import __version__
 from vdn.cli import process
 from vdn.errors import VdnError
 
@@ -34,6 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
         prog="vdn",
         description="Find known flat-faced parts and their poses in a photograph. Start with `vdn demo`.",
     )
+    parser.add_argument("--version", action="version", version=f"vdn {__version__}")
     subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
     for name in COMMANDS:
         importlib.import_module(f"{__name__}.{name}").add_parser(subparsers)

@@ -25,7 +25,7 @@ def read_solids(sources: Sources, skip_bad: bool, progress: bool) -> list[Polyhe
     for name, source in named:
         origins[name].append(os.fspath(source) if isinstance(source, str | os.PathLike) else "a model in memory")
     if clashes := [
-        f"{' and '.join(paths)} would {'both' if len(paths) == 2 else 'all'} be named {name!r}: keep one, or rename them"
+        f"{' and '.join(paths)} would {'both' if len(paths) == 2 else 'all'} be named {name!r}: keep one of them"
         for name, paths in origins.items()
         if len(paths) > 1
     ]:

@@ -57,6 +57,14 @@ def test_a_model_in_another_unit_is_added_in_the_librarys(run):
     assert (solids["large"].unit, solids["large"].diameter) == ("mm", pytest.approx(25.4 * solids["tee"].diameter))
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (5000, 1), (1, 5000)])
+@pytest.mark.parametrize("camera", ["--fov 50", "--focal 800"])
+def test_a_sliver_of_a_picture_gives_no_detections(run, shape, camera):
+    cv2.imwrite("thin.png", np.random.default_rng(0).integers(0, 256, shape, np.uint8))
+    status, out, err = run(f"match demo.vdn thin.png {camera} --json --overlay out --explain")
+    assert (status, err, lines(out)[0]["detections"]) == (0, "", [])
+
+
 def test_adding_and_removing(run):
     assert run("remove demo.vdn wedge tee -o less.vdn")[0] == 0
     assert set(vdn.load("less.vdn").solids) == {"channel", "hex_nut"}

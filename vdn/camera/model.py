@@ -31,9 +31,9 @@ class Camera:
     def __init__(
         self, K: ArrayLike, distortion: ArrayLike | None = None, size: ArrayLike | None = None, fisheye: bool = False
     ) -> None:
-        self._K = tuple(_checked_matrix(K).ravel().tolist())
         self._lens = _checked_lens(distortion, bool(fisheye))
         self._size = None if size is None else _checked_size(size)
+        self._K = tuple(_checked_matrix(K, self._size).ravel().tolist())
 
     @classmethod
     def load(
@@ -131,14 +131,15 @@ class Camera:
         return f"Camera({self.K.tolist()}, {self.distortion.tolist()}, size={self._size}, fisheye={self.fisheye})"
 
 
-def _checked_matrix(K: ArrayLike) -> np.ndarray:
+def _checked_matrix(K: ArrayLike, size: tuple[int, int] | None) -> np.ndarray:
     matrix = formats.numbers(K, "the camera matrix", 9).reshape(3, 3)
     if not matrix[:2].any():
         raise CameraError("the camera matrix is zero: this camera has not been calibrated")
     if matrix[1, 0] or not np.allclose(matrix[2], (0, 0, 1), rtol=0, atol=1e-9):
         raise CameraError("the camera matrix must read fx s cx, 0 fy cy, 0 0 1, by rows: is it transposed?")
     fx, fy = matrix[0, 0], matrix[1, 1]
-    if min(fx, fy) < 10 or not 0.1 <= fx / fy <= 10:
+    least = min(10, size[0] / 4) if size else 10  # a picture a few pixels wide does have so short a focal length
+    if min(fx, fy) < least or not 0.1 <= fx / fy <= 10:
         raise CameraError(f"the focal lengths {fx:g} and {fy:g} cannot be right: they are in pixels, not millimetres")
     return matrix
 

@@ -31,7 +31,7 @@ def table_1(dataset: Path) -> None:
         last = max(map(owners.index, correct))
         iterations = run.refined_in[last]
         until = run.solved.iteration <= iterations
-        pool = run.search.matchers[-1].pool
+        pool = run.search.searched[1].matcher.pool
         sizes = (pool.segments[: run.solved.pooled[until].max()] >= 0).sum(axis=1)
         counts = until.sum(), (run.solved.tally[until, FOUND] > 0).sum(), last + 1, len(correct)
         rows.append((len(run.levels[-1].scene.length), *counts, iterations + 2, len(sizes), sizes.mean()))

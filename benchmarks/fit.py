@@ -19,7 +19,9 @@ import cv2
 import numpy as np
 from scipy.optimize import minimize
 
+import polyhedra
 import vdn
+from benchmarks.flats import walls
 from benchmarks.truth import Shot, library_of, searched, shots, which_object
 from vdn.verify import score
 from vdn.verify.compete import Hypothesis, settle
@@ -39,8 +41,10 @@ SETS = {  # folder: arguments of benchmarks.scenes
     "clutter_c": "clutter --seed 110 --images 30 --focal 900",
     "parts_c": "parts --seed 111 --images 40",
     "wide_b": "wide --seed 112 --images 30 --focal 700",
+    "trays_a": "trays --seed 114 --images 30 --samples 16",
 }
 HIDDEN, NETWORKS, DECAY = 12, 4, 3.0  # units in each network, networks averaged, and the penalty on their weights
+WALLS = 240  # pictures that hold no part
 SAMPLED = 80  # completed matches of each search
 FLOOR = -9.0  # competitions down to these log odds are examples
 
@@ -76,28 +80,32 @@ def worsened(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return vdn.read_picture(cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_UNCHANGED))
 
 
-def search(dataset: Path) -> Iterator[Run]:
-    rng = np.random.default_rng(list(dataset.name.encode()))
-    whole = library_of(dataset)
-    libraries = (
-        [whole, library_of(dataset, 150), library_of(dataset, 1000)] if dataset.name.startswith("wide") else [whole]
-    )
+def search(library: vdn.Library, shot: Shot, tolerance: float, rng: np.random.Generator) -> Run:
+    run = searched(library, shot.picture, shot.camera)
+    completed = rng.permutation(np.flatnonzero(run.solved.tally[:, FOUND] > 0))[:SAMPLED]
+    near = [which_object(library, run.solved.solid[i], run.solved.pose[i], shot, 8) is not None for i in completed]
+    merits = score.merit_measures(run.solved.tally[completed]), np.array(near, bool)
+    return Run(library, shot._replace(picture=None), run.search.hypotheses, tolerance, *merits)
+
+
+def runs_on(dataset: Path) -> Iterator[Run]:
+    rng, whole = np.random.default_rng(list(dataset.name.encode())), library_of(dataset)
+    larger = [library_of(dataset, count) for count in (150, 1000) if dataset.name.startswith("wide")]
     for shot in shots(dataset):
+        yield from (search(library, shot, 5, rng) for library in (whole, *larger))
         # In a smaller library, the parts left out are strangers that resemble the others.
-        fewer = (
-            whole.remove(rng.choice(list(whole.solids), len(whole.solids) * 3 // 4, replace=False).tolist())
-            if rng.random() < 0.25
-            else whole
-        )
-        cases = [(library, shot.picture, 5.0) for library in libraries] + [(fewer, worsened(shot.picture, rng), 9.0)]
-        for library, picture, tolerance in cases:
-            run = searched(library, picture, shot.camera)
-            completed = rng.permutation(np.flatnonzero(run.solved.tally[:, FOUND] > 0))[:SAMPLED]
-            near = [
-                which_object(library, run.solved.solid[i], run.solved.pose[i], shot, 8) is not None for i in completed
-            ]
-            merits = score.merit_measures(run.solved.tally[completed]), np.array(near, bool)
-            yield Run(library, shot._replace(picture=None), run.search.hypotheses, tolerance, *merits)
+        left_out = rng.choice(list(whole.solids), len(whole.solids) * 3 // 4, replace=False).tolist()
+        fewer = whole.remove(left_out) if rng.random() < 0.25 else whole
+        yield search(fewer, shot._replace(picture=worsened(shot.picture, rng)), 9, rng)
+
+
+def runs_on_walls(parts: vdn.Library) -> Iterator[Run]:
+    """Plain boxes are the parts that walls pass for most easily."""
+    rng = np.random.default_rng(113)
+    for i in range(WALLS):
+        shot, sides = walls(rng), rng.choice([1, 1, 1.3, 1.7, 2.4], 3)
+        shot = shot._replace(picture=worsened(shot.picture, rng)) if i % 2 else shot
+        yield search(vdn.compile_library([polyhedra.box(*sides)]) if i % 3 else parts, shot, 5, rng)
 
 
 def examples(runs: list[Run]) -> Examples:
@@ -182,7 +190,8 @@ def main() -> None:
         if not (folder / name / "camera.json").exists():
             kind, *options = recipe.split()
             subprocess.run([sys.executable, "-m", "benchmarks.scenes", kind, folder / name, *options], check=True)
-    refit_both([run for name in SETS for run in search(folder / name)])
+    runs = [run for name in SETS for run in runs_on(folder / name)]
+    refit_both([*runs, *runs_on_walls(library_of(folder / "parts_a"))])
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def lines_of_segments(library: vdn.Library, matcher: Matcher, placed: Placed, ca
 
 
 def stage(library: vdn.Library, run: Searched, shot: Shot, index: int, tolerance: float) -> str:
-    placed, matcher, solved = shot.objects[index], run.search.matchers[-1], run.solved
+    placed, matcher, solved = shot.objects[index], run.search.searched[1].matcher, run.solved
     number, pool = library.frozen.solid_number(placed.model), matcher.pool
     if right := [h for h in run.search.hypotheses if which_object(library, h.solid, h.pose, shot, tolerance) == index]:
         return "competition" if max(h.log_odds for h in right) > 0 else "score"
@@ -55,7 +55,7 @@ def stage(library: vdn.Library, run: Searched, shot: Shot, index: int, tolerance
         return "segments"
     if (on_object & (sizes == 2)).sum() < 2:
         return "primitive matches"
-    if on_object[solved.match[(solved.solid == number) & (solved.level == len(run.levels) - 1)]].any():
+    if on_object[solved.match[(solved.solid == number) & (solved.pixel == 1)]].any():
         return "pose"
     return "specialization" if (on_object & (sizes >= 3)).any() else "extension"
 

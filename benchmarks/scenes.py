@@ -1,6 +1,6 @@
 """Path-trace table-top scenes with exact poses, as a BOP data set.
 
-    python -m benchmarks.scenes {blocks,parts,clutter,empty,wide,printed,facades} OUT --seed 7 --images 20
+    python -m benchmarks.scenes {blocks,parts,clutter,empty,wide,printed,facades,trays} OUT --seed 7 --images 20
     python -m benchmarks.scenes cad OUT --seed 7 --meshes FOLDER
 
 One seed gives parts, clutter and empty the same twenty models. Needs the `benchmarks` extra. Mitsuba is much faster
@@ -47,6 +47,7 @@ RECIPES = {
     "cad": Recipe((3, 6), (0, 2), 0, ("plain", "wood"), 0.3),
     "printed": Recipe((2, 4), (0, 3), 0, ("plain", "wood", "print", "panes"), 0, 0.8),
     "facades": Recipe((0, 2), (1, 4), 0, ("panes",), 0.3, 0.3),
+    "trays": Recipe((8, 9), (0, 1), 0, ("plain", "wood"), 0.4),
 }
 
 
@@ -137,6 +138,21 @@ def arrange(
     return ids, meshes, poses, reach
 
 
+def tray(
+    models: list[Trimesh], rng: np.random.Generator
+) -> tuple[list[int | None], list[Trimesh], list[np.ndarray], float]:
+    """As `arrange`: eight copies of one model in two rows, which touch in half of the trays."""
+    i = rng.integers(len(models))
+    first = place(models[i], [], False, 0, rng)
+    footprint = trimesh.transform_points(models[i].vertices, first)[:, :2]
+    square, extents = trimesh.bounds.oriented_bounds_2D(footprint)
+    first = trimesh.transformations.planar_matrix_to_3D(square) @ first
+    pitch = extents + rng.choice([0.7, rng.uniform(3, 15)])  # with no seam at all, equal faces would fuse into one
+    cells = (np.argwhere(np.ones((2, 4))) - (0.5, 1.5)) * pitch
+    poses = [trimesh.transformations.translation_matrix((x, y, 0)) @ first for x, y in cells]
+    return [i] * 8, [models[i].copy().apply_transform(pose) for pose in poses], poses, abs(cells).max() + 30
+
+
 def write_models(dataset: Path, models: dict[str, Trimesh]) -> None:
     (dataset / "models").mkdir(parents=True, exist_ok=True)
     info: dict[int, Any] = {}
@@ -158,7 +174,7 @@ def write_scenes(args: argparse.Namespace, models: list[Trimesh]) -> None:
     truth, visibility = {}, {}
     for image in range(args.images):
         rng = np.random.default_rng([args.seed, 2, list(RECIPES).index(args.kind), image])
-        ids, meshes, poses, reach = arrange(recipe, models, rng)
+        ids, meshes, poses, reach = tray(models, rng) if args.kind == "trays" else arrange(recipe, models, rng)
         to_world = camera_pose(focal / width * (reach + 50) * rng.uniform(2.4, 3.1), rng)
         sensor = render.sensor(camera, to_world, args.samples)
         picture = render.photograph(meshes, sensor, recipe.tables, recipe.one_material, recipe.printed, rng)

@@ -12,7 +12,7 @@ from benchmarks.dataset import picture_path, read, scenes
 from benchmarks.score import Fit, claim
 from polyhedra import Polyhedron
 from vdn.match.specialize import MATCH, OCCURRENCE
-from vdn.search import control
+from vdn.search import control, rounds
 from vdn.search.find import prepared
 from vdn.search.level import Level
 from vdn.verify.compete import Hypothesis, Verdict
@@ -34,7 +34,7 @@ class Shot(NamedTuple):
 class Solved(NamedTuple):
     """Every pose that was solved."""
 
-    level: np.ndarray
+    pixel: np.ndarray  # of its level
     iteration: np.ndarray
     pooled: np.ndarray  # matches in the pool at the time
     match: np.ndarray
@@ -78,13 +78,13 @@ def searched(library: vdn.Library, picture: np.ndarray, camera: vdn.Camera, **op
         (candidates, poses, tallies), network = hypothesise(*arguments), library.frozen
         solids = network.nodes.object[network.occurrences.node[candidates[:, OCCURRENCE]]]
         before.append((search.stats["iterations"], len(search.hypotheses)))
-        when = len(search.matchers) - 1, search.stats["iterations"], search.matcher.pool.count[0]
+        when = min(search.searched), search.stats["iterations"], search.searched[min(search.searched)].matcher.pool.count[0]
         batches.append(
             Solved(*(np.full(len(solids), value) for value in when), candidates[:, MATCH], solids, poses, tallies)
         )
         return candidates, poses, tallies
 
-    with mock.patch.object(control, "hypothesise", recorded):
+    with mock.patch.object(rounds, "hypothesise", recorded):
         verdicts = search.run(levels)
     iterations, counts = np.array(before).T
     refined_in = iterations[np.searchsorted(counts, np.arange(len(search.hypotheses)), side="right") - 1]

@@ -25,7 +25,7 @@ def refine(network: Frozen, picture: np.ndarray, camera: Camera, model: str, pos
     solid, start, options = _expected(network, camera, model, pose)
     _, levels = prepared(network, picture, camera, options)
     best = _refined(network, levels, solid, start)
-    return Reporter(network, camera, levels).detection(
+    return Reporter(network, camera, levels, {}).detection(
         levels[-1].polish(network, best), 1 / (1 + np.exp(-best.log_odds))
     )
 
@@ -33,7 +33,7 @@ def refine(network: Frozen, picture: np.ndarray, camera: Camera, model: str, pos
 def verify(network: Frozen, picture: np.ndarray, camera: Camera, model: str, pose: Pose) -> Inspection:
     solid, start, options = _expected(network, camera, model, pose)
     search, levels = prepared(network, picture, camera, options)
-    full, reporter = levels[-1], Reporter(network, camera, levels, search.matchers)
+    full, reporter = levels[-1], Reporter(network, camera, levels, search.searched)
     reach = IN_PLACE * full.camera[0] / start[2, 3]
 
     def in_place(found: Hypothesis) -> bool:
@@ -74,7 +74,7 @@ def verify(network: Frozen, picture: np.ndarray, camera: Camera, model: str, pos
         return Inspection(
             "undecided", f"the chance of {model} is {right:.2f}, and of another part {other:.2f}", found, edges
         )
-    if measured["salient strays"] > 0.2 or measured["strong support"] > 0.3:
+    if measured["salient_strays"] > 0.2 or measured["strong"] > 0.3:
         return Inspection("undecided", "there are edges, but of no part in the library", None, edges)
     return Inspection("nothing", f"the edges of {model} are missing, and no other part is there", None, edges)
 

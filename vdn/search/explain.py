@@ -52,11 +52,12 @@ def _weakness(found: Detection) -> str:
 
 def _stalled(search: Search, reporter: Reporter) -> list[Stalled]:
     """The likeliest matches of the last level searched that hold no explained segment, and no two the same one."""
-    if not search.matchers:
+    if not search.searched:
         return []
-    matcher, level = search.matchers[-1], len(search.matchers) - 1
+    level, rounds = min(search.searched.items())
+    matcher = rounds.matcher
     pool, taken, chosen = matcher.pool, set(np.flatnonzero(matcher.pool.explained).tolist()), []
-    ready = np.flatnonzero(matcher.to_verify[pool.node[: pool.count[0]], 0] * ~search.refined_from[: pool.count[0]])
+    ready = np.flatnonzero(matcher.to_verify[pool.node[: pool.count[0]], 0] * ~rounds.refined_from[: pool.count[0]])
     for match in ready[np.argsort(-pool.probability[ready], kind="stable")].tolist():
         if len(chosen) < LISTED and taken.isdisjoint(held := {d >> 1 for d in pool.segments[match].tolist() if d >= 0}):
             chosen.append(match)
@@ -67,7 +68,7 @@ def _stalled(search: Search, reporter: Reporter) -> list[Stalled]:
             return "never selected for verification"
         return (
             "its poses found too few further edges"
-            if search.solved_from[match]
+            if rounds.solved_from[match]
             else "no object is likely to have its proportions"
         )
 

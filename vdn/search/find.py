@@ -41,7 +41,7 @@ def prepared(network: Frozen, picture: np.ndarray, camera: Camera, options: Opti
 
 def find(network: Frozen, picture: np.ndarray, camera: Camera, options: Options) -> Result:
     search, levels = prepared(network, picture, camera, options)
-    return result_of(search, search.run(levels), Reporter(network, camera, levels, search.matchers))
+    return result_of(search, search.run(levels), Reporter(network, camera, levels, search.searched))
 
 
 def result_of(search: Search, verdicts: list[Verdict], reporter: Reporter) -> Result:

@@ -1,6 +1,7 @@
 """One level of a picture's pyramid: its segments, and poses refined and judged on its pixels."""
 
 import copy
+import math
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -13,8 +14,8 @@ from vdn.match.scene import Scene, prepare
 from vdn.network.arrays import Frozen
 from vdn.verify.compete import Hypothesis
 from vdn.verify.complete import REACH, Surroundings
-from vdn.verify.context import account, covers
-from vdn.verify.pieces import BEYOND, KIND, LENGTH, OUTSIDE, STATE, SUPPORT, U, V
+from vdn.verify.context import account, bounds, covers, setting
+from vdn.verify.pieces import BEYOND, OUTSIDE
 from vdn.verify.refine import refine
 
 USUAL_AREA = 640 * 480  # budgets are stated for this, and grow with the area
@@ -75,17 +76,18 @@ class Level:
         pose, work = pose.copy(), np.zeros((7, 7))
         pieces = refine(network.shapes, solid, self.image, self.camera, reaches, pose, work)
         if self.valid is not None:
-            inside = np.flatnonzero(pieces[:, STATE] != OUTSIDE)
-            pieces[inside[~self.valid[pieces[inside, V].astype(int), pieces[inside, U].astype(int)]], STATE] = OUTSIDE
-        explained, strays = account(network.shapes, solid, pose, self.scene, pieces)
-        pieces = np.concatenate([pieces, strays])
-        if self.pixel != 1:
-            pieces[:, U : V + 1], pieces[:, LENGTH] = self.to_full(pieces[:, U : V + 1]), pieces[:, LENGTH] * self.pixel
-        at = pieces[:, U : V + 1]
-        box = (*at.min(axis=0, initial=np.inf).tolist(), *at.max(axis=0, initial=-np.inf).tolist())
+            inside = np.flatnonzero(pieces["state"] != OUTSIDE)
+            pieces["state"][inside[~self.valid[pieces["v"][inside].astype(int), pieces["u"][inside].astype(int)]]] = (
+                OUTSIDE
+            )
+        explained, pieces = account(network.shapes, solid, pose, self.scene, pieces)
         diameters = network.solids["diameter"]
+        fixed = *setting(self.scene, pieces, explained), math.log(len(diameters))
+        if self.pixel != 1:
+            pieces["u"], pieces["v"] = self.to_full(pieces["u"]), self.to_full(pieces["v"])
+            pieces["length"] *= self.pixel
         hypothesis = Hypothesis(
-            solid, float(diameters[solid]), pose, work[:6, :6], pieces, box, self.pixel, len(diameters)
+            solid, float(diameters[solid]), pose, work[:6, :6], pieces, bounds(pieces), self.pixel, fixed
         )
         hypothesis.judge()
         return hypothesis, explained
@@ -95,9 +97,7 @@ class Level:
         ratio = int(found.pixel / self.pixel)
         pose, work = found.pose.copy(), np.zeros((7, 7))
         pieces = refine(network.shapes, found.solid, self.image, self.camera, np.array([ratio + 1, 2, 2]), pose, work)
-        before, after = (
-            p[p[:, KIND] < BEYOND, SUPPORT].sum() / max((p[:, KIND] < BEYOND).sum(), 1) for p in (found.pieces, pieces)
-        )
+        before, after = (p["support"].mean(where=p["kind"] < BEYOND) if len(p) else 0 for p in (found.pieces, pieces))
         polished = copy.copy(found)
         if after > 0.8 * before:
             polished.pose, polished.information = pose, work[:6, :6]

@@ -10,7 +10,7 @@ from vdn.errors import VdnError
 from vdn.network.arrays import Frozen
 from vdn.options import Options
 from vdn.verify.compete import Hypothesis
-from vdn.verify.pieces import BEYOND, KIND, U, V
+from vdn.verify.pieces import BEYOND
 
 MARGIN = 12  # pixels around a mask, so that one drawn tight around a part still holds its outline
 LEEWAY = 1.15, math.radians(12)  # in distance and in tilt, for a pose that is not yet refined
@@ -51,10 +51,10 @@ class Narrowing:
 
     def reports(self, found: Hypothesis) -> bool:
         if self.wanted is not None:
-            edges = found.pieces[found.pieces[:, KIND] < BEYOND]
+            edges = found.pieces[found.pieces["kind"] < BEYOND]
             x, y = (
-                edges[:, axis].clip(0, side - 1).astype(int)
-                for axis, side in zip((U, V), self.wanted.shape[::-1], strict=True)
+                edges[axis].clip(0, side - 1).astype(int)
+                for axis, side in zip("uv", self.wanted.shape[::-1], strict=True)
             )
             if 2 * self.wanted[y, x].sum() < len(edges):
                 return False

@@ -1,35 +1,19 @@
 """From the search's hypotheses, in its own frames, to detections in the user's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from vdn.camera import Camera
-from vdn.match.matcher import Matcher
 from vdn.network.arrays import Frozen
 from vdn.pose import Pose
 from vdn.results import Detection, EdgeEvidence, Line, Rival, Step
 from vdn.search.level import Level
+from vdn.search.rounds import Rounds
 from vdn.verify.compete import Hypothesis
 from vdn.verify.context import covers
-from vdn.verify.pieces import (
-    BEHIND,
-    BEYOND,
-    CLAIMED,
-    DOUBLED,
-    EDGE,
-    KIND,
-    LENGTH,
-    NX,
-    NY,
-    OPEN,
-    OUTSIDE,
-    STATE,
-    SUPPORT,
-    U,
-    V,
-)
+from vdn.verify.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, OUTSIDE
 
 SHORTEST_EDGE = 6.0  # pixels; a rim's many tiny edges are not listed
 _UNJUDGED = {DOUBLED: "shared", OUTSIDE: "outside", BEHIND: "hidden", CLAIMED: "shared"}
@@ -46,9 +30,9 @@ def _moved_by(arm: np.ndarray) -> np.ndarray:
 
 class Reporter:
     def __init__(
-        self, network: Frozen, camera: Camera, levels: Sequence[Level], matchers: Sequence[Matcher] = ()
+        self, network: Frozen, camera: Camera, levels: Sequence[Level], searched: Mapping[float, Rounds]
     ) -> None:
-        self.network, self.camera, self.levels, self.matchers = network, camera, levels, matchers
+        self.network, self.camera, self.levels, self.searched = network, camera, levels, searched
 
     def original(self, pixels: np.ndarray) -> np.ndarray:
         """Pixels (..., 2) of the rectified picture in the original one."""
@@ -107,19 +91,16 @@ class Reporter:
         return float(seen.sum() / max(len(seen), 1))
 
     def edges(self, found: Hypothesis) -> tuple[EdgeEvidence, ...]:
-        pieces = found.pieces[found.pieces[:, KIND] < BEYOND]
+        pieces = found.pieces[found.pieces["kind"] < BEYOND]
         edges, first, which, counts = np.unique(
-            pieces[:, EDGE], return_index=True, return_inverse=True, return_counts=True
+            pieces["edge"], return_index=True, return_inverse=True, return_counts=True
         )
-        by_state = np.bincount(5 * which + pieces[:, STATE].astype(int), pieces[:, LENGTH], 5 * len(edges)).reshape(
-            -1, 5
-        )
-        supports = np.bincount(which, pieces[:, LENGTH] * pieces[:, SUPPORT] * (pieces[:, STATE] == OPEN))
+        by_state = np.bincount(5 * which + pieces["state"], pieces["length"], 5 * len(edges)).reshape(-1, 5)
+        supports = np.bincount(which, pieces["length"] * pieces["support"] * (pieces["state"] == OPEN))
         supports = supports / (by_state[:, OPEN] + 1e-9)
-        half = pieces[:, [NY, NX]] * (1, -1) * pieces[:, LENGTH, None] / 2
-        ends = np.stack(
-            [(pieces[:, U : V + 1] - half)[first], (pieces[:, U : V + 1] + half)[first + counts - 1]], axis=1
-        )
+        middles = np.column_stack([pieces["u"], pieces["v"]])
+        half = np.column_stack([pieces["ny"], -pieces["nx"]]) * pieces["length"][:, None] / 2
+        ends = np.stack([(middles - half)[first], (middles + half)[first + counts - 1]], axis=1)
         listed = []
         rows = zip(
             edges.tolist(),
@@ -135,11 +116,11 @@ class Reporter:
                 listed.append(EdgeEvidence(int(edge), tuple(line), round(support, 3), state))  # type: ignore[arg-type]
         return tuple(listed)
 
-    def segments_of(self, level: int, matches: Sequence[int]) -> list[tuple[Line | None, ...]]:
+    def segments_of(self, level: float, matches: Sequence[int]) -> list[tuple[Line | None, ...]]:
         """For each match, the segment of each element."""
-        matcher = self.matchers[level]
+        matcher = self.searched[level].matcher
         directed = matcher.pool.segments[matches]
-        tails = self.levels[level].to_full(matcher.scene.tails[np.stack([directed, directed ^ 1], axis=2)])
+        tails = self.searched[level].level.to_full(matcher.scene.tails[np.stack([directed, directed ^ 1], axis=2)])
         lines, sizes = (
             self.original(tails).round(2).reshape(*directed.shape, 4).tolist(),
             self.network.nodes.size[matcher.pool.node[matches]],
@@ -149,8 +130,8 @@ class Reporter:
             for row, held, size in zip(lines, directed.tolist(), sizes, strict=True)
         ]
 
-    def _derivation(self, level: int, match: int, occurrence: int) -> tuple[Step, ...]:
-        pool, labels = self.matchers[level].pool, self.network.labels
+    def _derivation(self, level: float, match: int, occurrence: int) -> tuple[Step, ...]:
+        pool, labels = self.searched[level].matcher.pool, self.network.labels
         lineage = [match]
         for ancestor in lineage:
             lineage += [parent for parent in pool.parents[ancestor].tolist() if parent >= 0 and parent not in lineage]

@@ -8,9 +8,9 @@ import numpy as np
 
 from polyhedra.jit import kernel
 from vdn.network.models import Shapes
-from vdn.verify.context import behind, shared_support, yield_to
-from vdn.verify.evidence import MEASURES, measures
-from vdn.verify.pieces import BEYOND, KIND, LENGTH, OPEN, STATE, SUPPORT
+from vdn.verify.context import APART, TOUCHING, behind, shared_support, yield_to
+from vdn.verify.evidence import measures
+from vdn.verify.pieces import BEYOND, OPEN
 from vdn.verify.score import log_odds
 from vdn.verify.solve import Pinhole, project
 
@@ -30,16 +30,18 @@ class Hypothesis:
     pieces: np.ndarray
     box: tuple[float, float, float, float]  # left, top, right, bottom
     pixel: float  # the size of a pixel in the level of the pyramid where it was judged
-    library_size: int
-    origin: tuple[int, int, int] | None = None  # the level, match and occurrence that proposed it
+    setting: tuple[
+        float, ...
+    ]  # measures that no other object changes: its `setting`, and the log of the library's size
+    origin: tuple[float, int, int] | None = None  # the level's pixel, and the match and occurrence that proposed it
     contradicts: float = 0.0  # the support of accepted objects that it would hide, over its own length
     measured: np.ndarray = field(init=False)
     log_odds: float = field(init=False)
 
     def judge(self) -> None:
-        self.measured = np.empty(len(MEASURES) + 2)
-        measures(self.pieces, self.pixel, self.measured)
-        self.measured[-2:] = math.sqrt(min(self.contradicts, 1)), math.log(self.library_size)
+        self.measured = np.array(
+            [*measures(self.pieces, self.pixel), *self.setting, math.sqrt(min(self.contradicts, 1))]
+        )
         self.log_odds = float(log_odds("score", self.measured))
 
     def overlaps(self, other: "Hypothesis") -> bool:
@@ -80,17 +82,17 @@ def settle(hypotheses: list[Hypothesis], shapes: Shapes, camera: Pinhole, floor:
 
 def contest(loser: Hypothesis, winner: Hypothesis, shapes: Shapes) -> bool:
     """Whether two poses are rivals. If not, and the winner is accepted, the loser is judged again beside it."""
-    apart = 1.6 * max(loser.pixel, winner.pixel)
-    claimed, share = shared_support(loser.pieces, winner.pieces, apart)
-    if share > RIVAL or (share > RIVAL / 3 and shared_support(winner.pieces, loser.pieces, apart)[1] > RIVAL):
+    apart, ratio, seen = 1.6 * max(loser.pixel, winner.pixel), loser.diameter / winner.diameter, winner.pieces
+    contact, share = shared_support(loser.pieces, seen, apart, ratio)
+    contacted, other_share = shared_support(seen, loser.pieces, apart, 1 / ratio) if share else (APART, 0)
+    if share > RIVAL or (share > RIVAL / 3 and other_share > RIVAL):
         return True
     if winner.log_odds > ACCEPTED:
-        ratio, seen = loser.diameter / winner.diameter, winner.pieces
         lost = behind(shapes, seen, winner.pose, 1 / ratio, loser.solid, loser.pose)
-        lost &= (seen[:, KIND] < BEYOND) & (seen[:, STATE] == OPEN) & (seen[:, SUPPORT] > 0.5)
-        loser.contradicts += seen[lost, LENGTH].sum() / (loser.pieces[:, LENGTH].sum() + 1)
+        lost &= (seen["kind"] < BEYOND) & (seen["state"] == OPEN) & (seen["support"] > 0.5) & (contacted != TOUCHING)
+        loser.contradicts += seen["length"][lost].sum() / (loser.pieces["length"].sum() + 1)
         loser.pieces = loser.pieces.copy()
-        yield_to(loser.pieces, claimed, behind(shapes, loser.pieces, loser.pose, ratio, winner.solid, winner.pose))
+        yield_to(loser.pieces, contact, behind(shapes, loser.pieces, loser.pose, ratio, winner.solid, winner.pose))
         loser.judge()
     return False
 

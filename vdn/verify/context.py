@@ -1,38 +1,19 @@
 """A pose among the picture's segments and the other objects: what it explains, what it leaves, and what hides it."""
 
+import math
+
 import numpy as np
 
 from polyhedra.jit import inner, kernel
 from vdn.match.scene import Scene
 from vdn.network.models import Shapes
-from vdn.verify.pieces import (
-    BEHIND,
-    BEYOND,
-    CLAIMED,
-    COLUMNS,
-    DOUBLED,
-    EDGE,
-    KIND,
-    LENGTH,
-    NX,
-    NY,
-    OPEN,
-    PAST,
-    SPUR,
-    STATE,
-    STRAY,
-    SUPPORT,
-    U,
-    V,
-    X,
-    Y,
-    Z,
-    coincide,
-    hides,
-)  # fmt: skip
+from vdn.verify.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, PAST, PIECES, SPUR, STRAY, coincide, hides
 from vdn.verify.solve import Pinhole, rotate, to_model
 
 PROBES = 4  # points tested along each segment
+TURNS = 45  # bins of direction
+APART, ALIGNED, TOUCHING = range(3)  # two objects' pieces: apart in the picture, together there, or in space too
+TOUCH = 0.05  # diameters of depth
 
 
 @kernel
@@ -51,23 +32,28 @@ def _on_ray(pose: np.ndarray, camera: Pinhole, u: float, v: float, depth: float)
 
 
 @kernel
+def bounds(pieces: np.ndarray) -> tuple[float, float, float, float]:
+    """Left, top, right and bottom, in the picture."""
+    left, top, right, bottom = 1e9, 1e9, -1e9, -1e9
+    for piece in pieces:
+        left, top, right, bottom = min(left, piece.u), min(top, piece.v), max(right, piece.u), max(bottom, piece.v)
+    return left, top, right, bottom
+
+
+@kernel
 def account(
     shapes: Shapes, solid: int, pose: np.ndarray, scene: Scene, pieces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The segments that lie along the object's edges, and `STRAY` and `SPUR` pieces for salient ones that do not."""
-    left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
+    """The segments that lie along the object's edges; and its pieces, with more for the salient segments that do not."""
+    left, top, right, bottom = bounds(pieces)
+    every = np.empty(len(pieces) + 400, PIECES)
+    along, strays, pixels = np.empty(400, np.int64), every[len(pieces) :], np.empty((400, 2))
     for p in range(len(pieces)):
-        left, right = min(left, pieces[p, U]), max(right, pieces[p, U])
-        top, bottom = min(top, pieces[p, V]), max(bottom, pieces[p, V])
-    along, strays, pixels = np.empty(400, np.int64), np.empty((400, COLUMNS)), np.empty((400, 2))
+        every[p] = pieces[p]
     explained, count = 0, 0
     for s in range(len(scene.length)):
-        x0, y0, x1, y1 = (
-            scene.tails[2 * s, 0],
-            scene.tails[2 * s, 1],
-            scene.tails[2 * s + 1, 0],
-            scene.tails[2 * s + 1, 1],
-        )
+        x0, y0 = scene.tails[2 * s, 0], scene.tails[2 * s, 1]
+        x1, y1 = scene.tails[2 * s + 1, 0], scene.tails[2 * s + 1, 1]
         if max(x0, x1) < left or min(x0, x1) > right or max(y0, y1) < top or min(y0, y1) > bottom:
             continue
         if count + PROBES > len(strays) or explained == len(along):
@@ -75,38 +61,37 @@ def account(
         on, salient = 0, scene.probability[s] > 0.08 and not scene.joined[s]
         for k in range(PROBES):
             t = (k + 0.5) / PROBES
-            strays[count, U] = pixels[count, 0] = x0 + t * (x1 - x0)
-            strays[count, V] = pixels[count, 1] = y0 + t * (y1 - y0)
-            strays[count, NX], strays[count, NY] = -scene.directions[2 * s, 1], scene.directions[2 * s, 0]
-            strays[count, LENGTH], strays[count, SUPPORT] = scene.length[s] / PROBES, scene.probability[s]
+            strays[count].u = pixels[count, 0] = x0 + t * (x1 - x0)
+            strays[count].v = pixels[count, 1] = y0 + t * (y1 - y0)
+            strays[count].nx, strays[count].ny = -scene.directions[2 * s, 1], scene.directions[2 * s, 0]
+            strays[count].length, strays[count].support = scene.length[s] / PROBES, scene.probability[s]
             if _on_edge(strays, count, pieces):
                 on += 1
             elif salient:
                 spur = (k == 0 and _at_corner(x0, y0, pieces)) or (k == PROBES - 1 and _at_corner(x1, y1, pieces))
-                strays[count, KIND] = SPUR if spur else STRAY
+                strays[count].kind = SPUR if spur else STRAY
                 count += 1
         along[explained] = s
         explained += on >= PROBES - 1
     inside, kept = covers(shapes, solid, pose, scene.camera, pixels[:count]), 0
     for i in range(count):
-        if inside[i] or strays[i, KIND] == SPUR:
-            for column in range(COLUMNS):
-                strays[kept, column] = strays[i, column]
-            strays[kept, X], strays[kept, Y], strays[kept, Z] = _on_ray(
+        if inside[i] or strays[i].kind == SPUR:
+            strays[kept] = strays[i]
+            strays[kept].x, strays[kept].y, strays[kept].z = _on_ray(
                 pose, scene.camera, pixels[i, 0], pixels[i, 1], pose[2, 3]
             )
-            strays[kept, KIND], strays[kept, STATE] = STRAY if inside[i] else SPUR, OPEN
+            strays[kept].kind, strays[kept].state = STRAY if inside[i] else SPUR, OPEN
             kept += 1
-    return along[:explained], strays[:kept]
+    return along[:explained], every[: len(pieces) + kept]
 
 
 @inner
 def _at_corner(x: float, y: float, pieces: np.ndarray) -> bool:
     """Whether a point is at the end of a long edge, which lies a known way back from the probe past it."""
     for p in range(len(pieces)):
-        if pieces[p, KIND] == BEYOND:
-            back = PAST if p + 1 < len(pieces) and pieces[p + 1, EDGE] == pieces[p, EDGE] else -PAST
-            if (pieces[p, U] + back * pieces[p, NY] - x) ** 2 + (pieces[p, V] - back * pieces[p, NX] - y) ** 2 < 16:
+        if pieces[p].kind == BEYOND:
+            back = PAST if p + 1 < len(pieces) and pieces[p + 1].edge == pieces[p].edge else -PAST
+            if (pieces[p].u + back * pieces[p].ny - x) ** 2 + (pieces[p].v - back * pieces[p].nx - y) ** 2 < 16:
                 return True
     return False
 
@@ -114,30 +99,62 @@ def _at_corner(x: float, y: float, pieces: np.ndarray) -> bool:
 @inner
 def _on_edge(probes: np.ndarray, i: int, pieces: np.ndarray) -> bool:
     for p in range(len(pieces)):  # noqa: SIM110 (numba has no generators)
-        if pieces[p, KIND] != BEYOND and coincide(probes, i, pieces, p, 2.2):
+        if pieces[p].kind != BEYOND and coincide(probes, i, pieces, p, 2.2):
             return True
     return False
 
 
 @kernel
-def shared_support(pieces: np.ndarray, others: np.ndarray, apart: float) -> tuple[np.ndarray, float]:
-    """Which pieces lie on supported pieces of another object, and what share of their own support that is."""
-    claimed, taken = np.empty(len(pieces), np.bool_), np.empty(len(others), np.int64)
+def setting(scene: Scene, pieces: np.ndarray, explained: np.ndarray) -> tuple[float, float, float]:
+    """How salient the segments along a pose's edges are; and how much lies around it, in all and parallel to them.
+
+    A building or a grid is full of parallel lines, and some of them make a box by chance.
+    """
+    directions, total, u, v, spread = np.zeros(TURNS), 1.0, 0.0, 0.0, 0.0
+    for p in pieces:
+        if p.kind < BEYOND:
+            directions[int(math.atan2(p.ny, p.nx) % math.pi / math.pi * TURNS) % TURNS] += p.length * p.support
+            total, u, v = total + p.length, u + p.length * p.u, v + p.length * p.v
+            spread += p.length * (p.u * p.u + p.v * p.v)
+    u, v = u / total, v / total
+    reach = 9 * max(spread / total - u * u - v * v, 100.0)  # squared
+    own, salient, around, parallel = 1.0, 0.0, 0.0, 0.0
+    next_explained = 0
+    for s in range(len(scene.length)):
+        weight = scene.length[s] * (not scene.joined[s])
+        if next_explained < len(explained) and explained[next_explained] == s:
+            own, salient, next_explained = own + weight, salient + weight * scene.probability[s], next_explained + 1
+        elif weight and (scene.tails[2 * s, 0] - u) ** 2 + (scene.tails[2 * s, 1] - v) ** 2 < reach:
+            turn = int(math.atan2(scene.directions[2 * s, 0], -scene.directions[2 * s, 1]) % math.pi / math.pi * TURNS)
+            weight *= math.sqrt(scene.probability[s])
+            along = directions[turn - 1] / 2 + directions[turn % TURNS] + directions[(turn + 1) % TURNS] / 2
+            around, parallel = around + weight, parallel + weight * along / total
+    return salient / own, math.log1p(around / total), math.log1p(5 * parallel / total)
+
+
+@kernel
+def shared_support(pieces: np.ndarray, others: np.ndarray, apart: float, ratio: float) -> tuple[np.ndarray, float]:
+    """How each piece lies to the supported pieces of another object, and the share of support that lies on them.
+
+    `ratio` is this object's diameter over the other's.
+    """
+    contact, taken = np.empty(len(pieces), np.int8), np.empty(len(others), np.int64)
     count = 0
     for o in range(len(others)):
         taken[count] = o
-        count += others[o, KIND] < BEYOND and others[o, SUPPORT] > 0.3 and others[o, STATE] <= DOUBLED
+        count += others[o].kind < BEYOND and others[o].support > 0.3 and others[o].state <= DOUBLED
     shared, total = 0.0, 1e-9
     for p in range(len(pieces)):
-        claimed[p] = False
+        contact[p] = APART
         for k in range(count):
             if coincide(pieces, p, others, taken[k], apart):
-                claimed[p] = True
+                near = pieces[p].kind < BEYOND and abs(pieces[p].depth * ratio - others[taken[k]].depth) < TOUCH
+                contact[p] = TOUCHING if near else ALIGNED
                 break
-        if pieces[p, KIND] < BEYOND and pieces[p, STATE] == OPEN:
-            total += pieces[p, SUPPORT] * pieces[p, LENGTH]
-            shared += pieces[p, SUPPORT] * pieces[p, LENGTH] * claimed[p]
-    return claimed, shared / total
+        if pieces[p].kind < BEYOND and pieces[p].state == OPEN:
+            total += pieces[p].support * pieces[p].length
+            shared += pieces[p].support * pieces[p].length * (contact[p] != APART)
+    return contact, shared / total
 
 
 @kernel
@@ -148,14 +165,14 @@ def behind(
     points, eye = np.empty((len(pieces), 3)), np.empty(3)
     eye[0], eye[1], eye[2] = to_model(other_pose, (0.0, 0.0, 0.0))
     for p in range(len(pieces)):
-        x, y, z = rotate(pose, (pieces[p, X], pieces[p, Y], pieces[p, Z]))
+        x, y, z = rotate(pose, (pieces[p].x, pieces[p].y, pieces[p].z))
         point = ratio * (x + pose[0, 3]), ratio * (y + pose[1, 3]), ratio * (z + pose[2, 3])
         points[p, 0], points[p, 1], points[p, 2] = to_model(other_pose, point)
     return hides(shapes, other, points, eye)
 
 
-def yield_to(pieces: np.ndarray, claimed: np.ndarray, hidden: np.ndarray) -> None:
-    """An edge that another object explains is no support, and one that it hides is not missing."""
-    state = pieces[:, STATE]
-    state[(state == OPEN) & claimed] = CLAIMED
-    state[(state == OPEN) & hidden] = BEHIND
+def yield_to(pieces: np.ndarray, contact: np.ndarray, hidden: np.ndarray) -> None:
+    """An edge that another object explains is no support, unless the two touch there. One that it hides is not missing."""
+    state = pieces["state"]
+    state[(state == OPEN) & (contact == ALIGNED)] = CLAIMED
+    state[(state == OPEN) & (contact == APART) & hidden] = BEHIND

@@ -1,25 +1,36 @@
 """An object's visible edges cut into short pieces, and what the picture shows across each."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from polyhedra.jit import inner, kernel
 from polyhedra.visibility import faces_eye, hidden
 from vdn.network.models import Shapes
-from vdn.verify.solve import Pinhole, between, project, to_model
+from vdn.verify.solve import Pinhole, between, project, rotate, to_model
 
-# Columns of a table of pieces. Where it is:
-X, Y, Z, U, V, NX, NY, LENGTH, EDGE, KIND, STATE = range(11)
-# and the best step of colour across it: pixels along the normal, grey levels a pixel, the strength beside it, its own width.
-OFFSET, STRENGTH, BESIDE, SHARPNESS, SUPPORT = range(11, 16)
-COLUMNS = 16
+PIECES = np.dtype(
+    [
+        *((name, float) for name in ("x", "y", "z")),  # its middle, in the model's frame
+        *((name, float) for name in ("u", "v", "nx", "ny", "length")),  # in the picture: middle, normal and length
+        ("depth", float),  # in the object's diameters
+        *((name, np.int32) for name in ("edge", "kind", "state")),
+        # The best step of colour across it:
+        ("offset", float),  # pixels along the normal
+        ("strength", float),  # grey levels a pixel
+        ("beside", float),  # the mean strength to either side
+        ("sharpness", float),
+        ("support", float),  # all of those together, from 0 to 1
+    ],
+    align=True,
+)
 
 # Kinds. Only the first two lie on the object's edges. The others probe past a corner, lie on a segment that crosses
 # a face, and on one that leaves a corner outwards.
 OUTLINE, CREASE, BEYOND, STRAY, SPUR = range(5)
 OPEN, DOUBLED, OUTSIDE, BEHIND, CLAIMED = range(5)  # states: only an open piece is evidence, for or against
-PIECE = 8.0  # pixels, on an object of ordinary size
+STEP = 8.0  # pixels, on an object of ordinary size
 PAST = 7.0  # pixels from a corner to the probe past it
 WIDEST = 7  # pixels of profile on either side
 
@@ -29,9 +40,9 @@ def lay(shapes: Shapes, solid: int, pose: np.ndarray, camera: Pinhole, probes: b
     """The pieces that show in this pose, by edge. `probes` adds one just past each end of each long edge."""
     eye = np.empty(3)
     eye[0], eye[1], eye[2] = to_model(pose, (0.0, 0.0, 0.0))
-    step = max(PIECE, camera[0] / pose[2, 3] / 22)
+    step = max(STEP, camera[0] / pose[2, 3] / 22)
     first, last = shapes.edge_start[solid], shapes.edge_start[solid + 1]
-    pieces = np.empty((min(8 * (last - first) + 400, 4000), COLUMNS))
+    pieces = np.empty(min(8 * (last - first) + 400, 4000), PIECES)
     points = np.empty((len(pieces), 3))
     count = 0
     for e in range(first, last):
@@ -50,18 +61,17 @@ def lay(shapes: Shapes, solid: int, pose: np.ndarray, camera: Pinhole, probes: b
             beyond = k < 0 or k == parts
             t = trim + (1 - 2 * trim) * (k + 0.5) / parts
             t = t if not beyond else -PAST / length if k < 0 else 1 + PAST / length
-            pieces[count, X], pieces[count, Y], pieces[count, Z] = between(shapes.edges, e, t)
+            pieces[count].x, pieces[count].y, pieces[count].z = between(shapes.edges, e, t)
             points[count, 0], points[count, 1], points[count, 2] = between(shapes.edges, e, min(max(t, 0.02), 0.98))
-            pieces[count, NX], pieces[count, NY] = (y0 - y1) / length, (x1 - x0) / length
-            pieces[count, LENGTH] = PAST if beyond else length * (1 - 2 * trim) / parts
-            pieces[count, EDGE], pieces[count, KIND] = e - first, BEYOND if beyond else OUTLINE if outline else CREASE
+            pieces[count].nx, pieces[count].ny = (y0 - y1) / length, (x1 - x0) / length
+            pieces[count].length = PAST if beyond else length * (1 - 2 * trim) / parts
+            pieces[count].edge, pieces[count].kind = e - first, BEYOND if beyond else OUTLINE if outline else CREASE
             count += 1
     behind = hides(shapes, solid, points[:count], eye)
     kept = 0
     for i in range(count):
         if not behind[i]:
-            for column in range(STATE):
-                pieces[kept, column] = pieces[i, column]
+            pieces[kept] = pieces[i]
             kept += 1
     return pieces[:kept]
 
@@ -92,13 +102,14 @@ def look(
     height, width, channels = image.shape
     flat, span = image.reshape(-1), 2 * reach + 5
     for p in range(len(pieces)):
-        u, v = project(pose, camera, (pieces[p, X], pieces[p, Y], pieces[p, Z]))
-        nx, ny, half = pieces[p, NX], pieces[p, NY], pieces[p, LENGTH] / 2
-        pieces[p, U], pieces[p, V], pieces[p, STATE] = u, v, OPEN
-        pieces[p, OFFSET] = pieces[p, STRENGTH] = pieces[p, BESIDE] = pieces[p, SHARPNESS] = pieces[p, SUPPORT] = 0.0
+        u, v = project(pose, camera, (pieces[p].x, pieces[p].y, pieces[p].z))
+        pieces[p].depth = pose[2, 3] + rotate(pose, (pieces[p].x, pieces[p].y, pieces[p].z))[2]
+        nx, ny, half = pieces[p].nx, pieces[p].ny, pieces[p].length / 2
+        pieces[p].u, pieces[p].v, pieces[p].state = u, v, OPEN
+        pieces[p].offset = pieces[p].strength = pieces[p].beside = pieces[p].sharpness = pieces[p].support = 0.0
         dx, dy = abs(nx) * (reach + 2) + abs(ny) * half, abs(ny) * (reach + 2) + abs(nx) * half
         if not (dx <= u < width - 1.01 - dx and dy <= v < height - 1.01 - dy):
-            pieces[p, STATE] = OUTSIDE
+            pieces[p].state = OUTSIDE
             continue
         samples = min(int(half * 0.75) + 1, 6)
         for k in range(span):
@@ -124,7 +135,7 @@ def _bilinear(flat: np.ndarray, at: int, right: int, down: int, fx: np.float32, 
 
 
 @inner
-def _best_step(profile: np.ndarray, span: int, scale: float, spread: float, piece: np.ndarray) -> None:
+def _best_step(profile: np.ndarray, span: int, scale: float, spread: float, piece: Any) -> None:
     slope, light = profile[:, 3], profile[:, 4]
     for k in range(1, span - 1):
         coded, linear = 0.0, 0.0
@@ -144,21 +155,21 @@ def _best_step(profile: np.ndarray, span: int, scale: float, spread: float, piec
     for k in range(1, span - 1):
         if abs(k - at) > 2:
             beside, count = beside + slope[k], count + 1
-    piece[STRENGTH], piece[BESIDE] = slope[at], beside / count
-    piece[SHARPNESS] = 1 - min(slope[max(at - 2, 1)], slope[min(at + 2, span - 2)]) / slope[at]
+    piece.strength, piece.beside = slope[at], beside / count
+    piece.sharpness = 1 - min(slope[max(at - 2, 1)], slope[min(at + 2, span - 2)]) / slope[at]
     # A lens blurs light, which is about the square of a pixel's value. In the values, a step lies nearer its dark side.
     k = at + 1 if light[at + 1] > light[at] else at - 1 if light[at - 1] > light[at] else at
     curve = light
     if not (2 <= k < span - 2 and light[k] > light[k - 1] and light[k] >= light[k + 1]):
         k, curve = at, slope
-    piece[OFFSET] = k - middle + 0.5 * (curve[k + 1] - curve[k - 1]) / (2 * curve[k] - curve[k - 1] - curve[k + 1])
+    piece.offset = k - middle + 0.5 * (curve[k + 1] - curve[k - 1]) / (2 * curve[k] - curve[k - 1] - curve[k + 1])
 
 
 @inner
 def coincide(pieces: np.ndarray, p: int, others: np.ndarray, o: int, apart: float) -> bool:
     """Whether piece `p` lies on piece `o`, to within `apart` pixels."""
-    dx, dy = pieces[p, U] - others[o, U], pieces[p, V] - others[o, V]
-    nx, ny = others[o, NX], others[o, NY]
-    if abs(dx * nx + dy * ny) > apart or abs(dx * ny - dy * nx) > others[o, LENGTH] / 2 + 0.5:
+    dx, dy = pieces[p].u - others[o].u, pieces[p].v - others[o].v
+    nx, ny = others[o].nx, others[o].ny
+    if abs(dx * nx + dy * ny) > apart or abs(dx * ny - dy * nx) > others[o].length / 2 + 0.5:
         return False
-    return abs(pieces[p, NX] * ny - pieces[p, NY] * nx) < 0.3
+    return abs(pieces[p].nx * ny - pieces[p].ny * nx) < 0.3

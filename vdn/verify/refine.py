@@ -6,31 +6,7 @@ import numpy as np
 
 from polyhedra.jit import inner, kernel
 from vdn.network.models import Shapes
-from vdn.verify.pieces import (
-    BESIDE,
-    BEYOND,
-    DOUBLED,
-    EDGE,
-    KIND,
-    LENGTH,
-    NX,
-    NY,
-    OFFSET,
-    OPEN,
-    SHARPNESS,
-    STATE,
-    STRENGTH,
-    SUPPORT,
-    WIDEST,
-    U,
-    V,
-    X,
-    Y,
-    Z,
-    coincide,
-    lay,
-    look,
-)  # fmt: skip
+from vdn.verify.pieces import BEYOND, DOUBLED, OPEN, WIDEST, coincide, lay, look
 from vdn.verify.solve import WEIGHT, Pinhole, constrain, improve
 
 NOISE, BESIDE_PULL = (
@@ -79,16 +55,16 @@ def _constraints(pieces: np.ndarray, rows: np.ndarray) -> int:
     count, high = 0, 0
     while high < len(pieces):
         low, first, total = high, count, 0.0
-        while high < len(pieces) and pieces[high, EDGE] == pieces[low, EDGE]:
+        while high < len(pieces) and pieces[high].edge == pieces[low].edge:
             piece = pieces[high]
             high += 1
-            if piece[STRENGTH] > 0:
+            if piece.strength > 0:
                 # Noise moves a faint step, and so do the steps beside it: a contact shadow, grain or another edge.
                 variance = (
-                    0.03**2 + (NOISE**2 * 8 / piece[LENGTH] + (BESIDE_PULL * piece[BESIDE]) ** 2) / piece[STRENGTH] ** 2
+                    0.03**2 + (NOISE**2 * 8 / piece.length + (BESIDE_PULL * piece.beside) ** 2) / piece.strength**2
                 )
-                u, v = piece[U] + piece[OFFSET] * piece[NX], piece[V] + piece[OFFSET] * piece[NY]
-                constrain(rows, count, (piece[X], piece[Y], piece[Z]), piece[NX], piece[NY], u, v, 1 / variance)
+                u, v = piece.u + piece.offset * piece.nx, piece.v + piece.offset * piece.ny
+                constrain(rows, count, (piece.x, piece.y, piece.z), piece.nx, piece.ny, u, v, 1 / variance)
                 count, total = count + 1, total + 1 / variance
         for k in range(first, count):
             rows[k, WEIGHT] /= 1 + total * EDGE_ERROR**2
@@ -99,11 +75,11 @@ def _constraints(pieces: np.ndarray, rows: np.ndarray) -> int:
 def _weigh(pieces: np.ndarray) -> None:
     """Give each piece its support, from 0 to 1, and count pieces that coincide once."""
     for p in range(len(pieces)):
-        clear = pieces[p, STRENGTH] ** 2 / (pieces[p, STRENGTH] ** 2 + 0.5 + 0.5 * pieces[p, BESIDE] ** 2)
-        pieces[p, SUPPORT] = clear * math.exp(-0.5 * (pieces[p, OFFSET] / 0.9) ** 2)
+        clear = pieces[p].strength ** 2 / (pieces[p].strength ** 2 + 0.5 + 0.5 * pieces[p].beside ** 2)
+        pieces[p].support = clear * math.exp(-0.5 * (pieces[p].offset / 0.9) ** 2)
     for p in range(len(pieces)):
         for o in range(len(pieces)):
-            if pieces[p, STATE] == OPEN and pieces[o, KIND] != BEYOND and coincide(pieces, p, pieces, o, 2.0):
-                better = pieces[o, SUPPORT] > pieces[p, SUPPORT] and pieces[o, STATE] == OPEN
-                if pieces[o, EDGE] != pieces[p, EDGE] and (better or pieces[p, KIND] == BEYOND):
-                    pieces[p, STATE] = DOUBLED
+            if pieces[p].state == OPEN and pieces[o].kind != BEYOND and coincide(pieces, p, pieces, o, 2.0):
+                better = pieces[o].support > pieces[p].support and pieces[o].state == OPEN
+                if pieces[o].edge != pieces[p].edge and (better or pieces[p].kind == BEYOND):
+                    pieces[p].state = DOUBLED

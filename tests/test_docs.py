@@ -20,7 +20,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 BLOCK = re.compile(r'^ *```(\w*)(?: title="(.+?)")?\n(.*?)^ *```$', re.DOTALL | re.MULTILINE)
 # Commands that install, check or benchmark the project.
-NOT_RUN = re.compile(r"(git|cd|pip|uv|source|pytest|ruff|mypy|\S*ci/run|\S*python3? -m (benchmarks|venv|pip|pytest))\b")
+NOT_RUN = re.compile(
+    r"(git|cd|pip|uv|source|pytest|ruff|mypy|(bash )?\.ci/run|\S*python3? -m (benchmarks|venv|pip|pytest))\b"
+)
 
 
 def blocks(page):

@@ -42,8 +42,12 @@ SETS = {  # folder: arguments of benchmarks.scenes
     "parts_c": "parts --seed 111 --images 40",
     "wide_b": "wide --seed 112 --images 30 --focal 700",
     "trays_a": "trays --seed 114 --images 30 --samples 16",
+    "clutter_d": "clutter --seed 115 --images 50 --focal 750",
+    "empty_c": "empty --seed 116 --images 40 --samples 16",
+    "printed_b": "printed --seed 117 --images 40 --focal 520 --samples 16",
 }
-HIDDEN, NETWORKS, DECAY = 12, 4, 3.0  # units in each network, networks averaged, and the penalty on their weights
+HIDDEN, NETWORKS = 12, 4  # units in each network, and networks averaged
+DECAYS = 30.0, 3.0, 4.0  # penalties on the hidden, output and direct weights, chosen by cross-validation
 WALLS = 240  # pictures that hold no part
 SAMPLED = 80  # completed matches of each search
 FLOOR = -9.0  # competitions down to these log odds are examples
@@ -150,7 +154,7 @@ def fit(data: Examples) -> dict[str, np.ndarray]:
         active = np.tanh(x @ hidden)
         value, slope = surprise(active @ output + x @ direct, data)
         gradient = np.r_[(x.T @ (np.outer(slope, output) * (1 - active**2))).ravel(), slope @ active, slope @ x]
-        decay = DECAY * np.r_[np.full(n * HIDDEN, 2.0), np.full(HIDDEN, 0.2), np.full(n - 1, 0.2), 0]
+        decay = np.r_[np.full(n * HIDDEN, DECAYS[0]), np.full(HIDDEN, DECAYS[1]), np.full(n - 1, DECAYS[2]), 0]
         return value + decay @ w**2 / 2, gradient + decay * w
 
     starts = np.random.default_rng(0).normal(0, 0.1, (NETWORKS, (n + 1) * HIDDEN + n))

@@ -78,7 +78,11 @@ def searched(library: vdn.Library, picture: np.ndarray, camera: vdn.Camera, **op
         (candidates, poses, tallies), network = hypothesise(*arguments), library.frozen
         solids = network.nodes.object[network.occurrences.node[candidates[:, OCCURRENCE]]]
         before.append((search.stats["iterations"], len(search.hypotheses)))
-        when = min(search.searched), search.stats["iterations"], search.searched[min(search.searched)].matcher.pool.count[0]
+        when = (
+            min(search.searched),
+            search.stats["iterations"],
+            search.searched[min(search.searched)].matcher.pool.count[0],
+        )
         batches.append(
             Solved(*(np.full(len(solids), value) for value in when), candidates[:, MATCH], solids, poses, tallies)
         )

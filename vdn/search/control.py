@@ -59,14 +59,14 @@ class Search:
     def _repeat(self, rounds: Rounds, count: int, area: float, done: Callable[[], bool]) -> None:
         for _ in range(count):
             busy = rounds.advance(area)
-            self._verify(rounds, area, fresh_first=True)
+            self._verify(rounds, area, patient=True)
             self.stats["iterations"] += 1
             if not busy or done():
                 break
-        self._verify(rounds, area, fresh_first=False)  # rivals that are still waiting
+        self._verify(rounds, area, patient=False)  # rivals that are still waiting
 
-    def _verify(self, rounds: Rounds, area: float, fresh_first: bool) -> None:
-        for found, explained in rounds.refine(area, fresh_first):
+    def _verify(self, rounds: Rounds, area: float, patient: bool) -> None:
+        for found, explained in rounds.refine(area, patient):
             self.hypotheses.append(found)
             if self._is_sure(found):
                 self.verified.append(found)

@@ -11,9 +11,10 @@ from vdn.results import Detection, Inspection
 from vdn.search.find import prepared, result_of
 from vdn.search.level import Level
 from vdn.search.report import Reporter
-from vdn.verify.compete import Hypothesis, nearest_pose
+from vdn.verify.compete import Hypothesis
 from vdn.verify.context import covers
 from vdn.verify.evidence import MEASURES
+from vdn.verify.nearness import poses_agree
 from vdn.verify.solve import NEAREST
 
 SCHEDULES = ([3, 2], [6, 4, 3, 2], [12, 9, 6, 4, 3, 2], [20, 16, 12, 9, 6, 4, 3, 2])  # pixels searched at each step
@@ -37,9 +38,7 @@ def verify(network: Frozen, picture: np.ndarray, camera: Camera, model: str, pos
     reach = IN_PLACE * full.camera[0] / start[2, 3]
 
     def in_place(found: Hypothesis) -> bool:
-        return (
-            nearest_pose(network.shapes, found.solid, found.pose, np.array([solid]), start[None], full.camera) < reach
-        )
+        return found.solid == solid and poses_agree(network.shapes, solid, found.pose, start, full.camera, reach)
 
     def overlap(found: Hypothesis) -> float:
         """The share of the smaller of its outline and the expected one that they have in common."""

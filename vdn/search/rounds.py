@@ -16,9 +16,10 @@ from vdn.match.specialize import MATCH, OCCURRENCE
 from vdn.search.crew import Crew
 from vdn.search.level import Level
 from vdn.search.narrow import Narrowing
-from vdn.verify.compete import Hypothesis, nearest_pose
+from vdn.verify.compete import Hypothesis
 from vdn.verify.complete import FOUND
 from vdn.verify.hypothesise import hypothesise
+from vdn.verify.nearness import crowding
 from vdn.verify.score import log_odds, merit_measures
 
 # What each stage takes in one round, for a picture of the usual area.
@@ -26,13 +27,12 @@ EXTENDED, SPECIALIZED, SOLVED, REFINED = 500, 600, 800, 8
 # Below these nothing is promising: two priorities, a probability, and log odds.
 EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, MERIT_FLOOR = 0.005, 0.001, 0.0003, -6.0
 RIVAL_MERIT = -1.5  # a pose this good is refined even when a verified object has explained its segments
-FRESH_MERIT = 0.0  # while a pose this good waits in a new place, the rivals of others wait for it
-SAME = 2.5  # pixels within which a pose has been refined already
+CROWDED = 2.0  # merit lost for the first pose refined in a place; it grows as the root of their number
 
 Columns = tuple[np.ndarray, ...]
 
 
-def _joined(old: Columns, new: Sequence[Any], rows: np.ndarray | slice = slice(None)) -> Columns:
+def _joined(old: Columns, new: Sequence[Any], rows: Any = slice(None)) -> Columns:
     return tuple(np.concatenate([first, second[rows]]) for first, second in zip(old, new, strict=True))
 
 
@@ -44,8 +44,8 @@ class Rounds:
         self.level, self.matcher, self.crew, self.stats, self.limits = level, matcher, crew, stats, limits
         self.network = matcher.network
         self.waiting: Columns = np.empty((0, 3), np.int32), np.empty(0)  # candidates, and their chances
-        self.posed: Columns = np.empty((0, 3), np.int32), np.empty((0, 3, 4)), np.empty(0)  # candidates, poses, merits
-        self.refined: Columns = np.empty(0, np.int64), np.empty((0, 3, 4))  # solids, and poses before and after
+        self.refined: Columns = np.empty(0, np.int32), np.empty((0, 3, 4))  # solids; poses, before and after
+        self.posed: Columns = self.waiting[0], *self.refined, np.empty(0), np.empty(0)  # and merits, and crowding
         self.solved_from, self.refined_from = np.zeros((2, len(matcher.pool.node)), bool)  # by match
 
     def advance(self, area: float) -> bool:
@@ -84,45 +84,45 @@ class Rounds:
 
         candidates, poses, tallies = (column[solved[2][:, FOUND] > 0] for column in solved)
         merits = log_odds("merit", merit_measures(tallies))
-        good = merits > MERIT_FLOOR
+        good, solids = merits > MERIT_FLOOR, self._solids(candidates)
         if self.limits:
-            good[good] = self.limits.admits(self._solids(candidates[good]), poses[good], rough=True)
-        self.posed = _joined(self.posed, (candidates, poses, merits), good)
+            good[good] = self.limits.admits(solids[good], poses[good], rough=True)
+        new = candidates[good], solids[good], poses[good], merits[good]
+        self.posed = _joined(self.posed, (*new, self._crowding(*new[1:3], *self.refined) / 2))
         return int(chosen.sum())
 
-    def refine(self, area: float, fresh_first: bool) -> list[tuple[Hypothesis, np.ndarray]]:
-        """Refine the best poses that are new. Each comes with the segments that it explains, the best first."""
-        candidates, poses, merits = self.posed
-        solids, open_share = self._solids(candidates), self.matcher.open_share(candidates[:, MATCH])
-        left, chosen = (open_share > 0) | (merits > RIVAL_MERIT), list[int]()
-        fresh = left & (merits > FRESH_MERIT) & (open_share > 0.5) & fresh_first
-        rays = poses[:, :2, 3] / poses[:, 2:, 3]
-        for ready in (fresh, left) if fresh.any() else (left,):
-            for i in np.flatnonzero(ready)[np.argsort(-merits[ready], kind="stable")].tolist():
-                if len(chosen) == int(REFINED * area):
-                    break
-                if ready[i]:
-                    left[i] = False
-                    if (
-                        nearest_pose(self.network.shapes, int(solids[i]), poses[i], *self.refined, self.level.camera)
-                        > SAME
-                    ):
-                        self.refined = _joined(self.refined, (solids[i : i + 1], poses[i : i + 1]))
-                        chosen.append(i)
-                        fresh &= abs(rays - rays[i]).max(axis=1) * poses[i, 2, 3] > 0.25  # one pose for each place
-            if chosen:
+    def refine(self, area: float, patient: bool) -> list[tuple[Hypothesis, np.ndarray]]:
+        """Refine the best poses. Each comes with the segments that it explains, the best first.
+
+        A pose ranks lower for each that was refined in its place, so that a hard object gets its turn beside the rivals
+        of easy ones. If `patient`, a round with good poses in new places leaves the rest, which those may remove.
+        """
+        candidates, solids, poses, merits, crowds = self.posed
+        crowds[(self.matcher.open_share(candidates[:, MATCH]) == 0) & (merits < RIVAL_MERIT)] = np.inf
+        chosen, fresh_only = list[int](), False
+        while len(chosen) < int(REFINED * area):
+            ranks = merits - CROWDED * np.sqrt(crowds)
+            if not (ready := np.flatnonzero((crowds == 0) & (merits > 0) if fresh_only else crowds < np.inf)).size:
                 break
-        self.posed = candidates[left], poses[left], merits[left]
+            chosen.append(i := int(ready[ranks[ready].argmax()]))
+            fresh_only = patient and crowds[i] == 0 and merits[i] > 0
+            crowds += self._crowding(solids, poses, solids[i : i + 1], poses[i : i + 1])
         self.stats["verifications"] += len(chosen)
         self.refined_from[candidates[chosen, MATCH]] = True
 
         done = self.crew.map(lambda i: self.level.examine(self.network, int(solids[i]), poses[i]), chosen)
         for i, (found, _) in zip(chosen, done, strict=True):
             found.origin = self.level.pixel, int(candidates[i, MATCH]), int(candidates[i, OCCURRENCE])
-        self.refined = _joined(
-            self.refined, (solids[chosen], np.reshape([found.pose for found, _ in done], (-1, 3, 4)))
-        )
+        after = np.reshape([found.pose for found, _ in done], (-1, 3, 4))
+        self.refined = _joined(_joined(self.refined, (solids, poses), chosen), (solids[chosen], after))
+        left = crowds + self._crowding(solids, poses, solids[chosen], after) < np.inf
+        self.posed = tuple(column[left] for column in self.posed)
         return sorted(done, key=lambda pair: -pair[0].log_odds)
+
+    def _crowding(
+        self, solids: np.ndarray, poses: np.ndarray, tried_solids: np.ndarray, tried: np.ndarray
+    ) -> np.ndarray:
+        return crowding(self.network.shapes, solids, poses, tried_solids, tried, self.level.camera)
 
     def remove(self, found: Hypothesis, explained: np.ndarray) -> None:
         """Take a verified object out of the search."""

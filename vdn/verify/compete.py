@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from polyhedra.jit import kernel
 from vdn.network.models import Shapes
 from vdn.verify.context import APART, TOUCHING, behind, shared_support, yield_to
 from vdn.verify.evidence import measures
+from vdn.verify.nearness import poses_agree
 from vdn.verify.pieces import BEYOND, OPEN
 from vdn.verify.score import log_odds
-from vdn.verify.solve import Pinhole, project
+from vdn.verify.solve import Pinhole
 
 RIVAL = 0.42  # share of either's support that makes two poses explanations of the same thing
 HOPELESS = -5.0  # log odds below which a pose wins nothing
@@ -99,33 +99,5 @@ def contest(loser: Hypothesis, winner: Hypothesis, shapes: Shapes) -> bool:
 
 def same_pose(a: Hypothesis, b: Hypothesis, shapes: Shapes, camera: Pinhole) -> bool:
     """Whether two hypotheses are one answer: one model, whose poses agree to a few pixels."""
-    if a.solid != b.solid:
-        return False
     tolerance = max(3.5 * max(a.pixel, b.pixel), 0.035 * camera[0] / a.pose[2, 3])
-    return nearest_pose(shapes, a.solid, a.pose, np.array([b.solid]), b.pose[None], camera) < tolerance
-
-
-@kernel
-def nearest_pose(
-    shapes: Shapes, solid: int, pose: np.ndarray, solids: np.ndarray, poses: np.ndarray, camera: Pinhole
-) -> float:
-    """The least, over those of `poses` that are of this solid and over its symmetries, of how far a corner moves, in pixels."""
-    nearest = np.inf
-    for i in range(len(solids)):
-        if solids[i] != solid or abs(poses[i, 2, 3] - pose[2, 3]) > 0.2 * pose[2, 3]:
-            continue
-        for s in range(shapes.symmetry_start[solid], shapes.symmetry_start[solid + 1]):
-            turn, farthest = shapes.symmetries[s], 0.0
-            for k in range(2 * shapes.line_start[solid], 2 * shapes.line_start[solid + 1]):
-                x, y, z = shapes.lines[k >> 1, k & 1, 0], shapes.lines[k >> 1, k & 1, 1], shapes.lines[k >> 1, k & 1, 2]
-                turned = (
-                    turn[0, 0] * x + turn[0, 1] * y + turn[0, 2] * z,
-                    turn[1, 0] * x + turn[1, 1] * y + turn[1, 2] * z,
-                    turn[2, 0] * x + turn[2, 1] * y + turn[2, 2] * z,
-                )
-                (u, v), (other_u, other_v) = project(pose, camera, (x, y, z)), project(poses[i], camera, turned)
-                farthest = max(farthest, (u - other_u) ** 2 + (v - other_v) ** 2)
-                if farthest > min(nearest, (0.2 * camera[0] / pose[2, 3]) ** 2):  # far is far enough
-                    break
-            nearest = min(nearest, farthest)
-    return math.sqrt(nearest)
+    return a.solid == b.solid and poses_agree(shapes, a.solid, a.pose, b.pose, camera, tolerance)

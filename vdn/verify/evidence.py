@@ -32,15 +32,25 @@ class Support(NamedTuple):
 
 
 class Edges(NamedTuple):
-    """Logarithms of counts of edges, then two shares of support."""
+    """Counts of edges, and the support of the short ones and of the worst."""
 
-    found: float
-    whole: float
-    partial: float
-    outlines_missing: float
-    creases_missing: float
+    log_found: float
+    log_whole: float
+    log_partial: float
+    log_outlines_missing: float
+    log_creases_missing: float
     of_short_edges: float  # rims and small features, which tell look-alikes apart
     of_worst_edge: float
+    exact_edges: float
+    outlines_missing: float
+
+
+class Ends(NamedTuple):
+    """The edges that stop just at their corners, and how much support flickers along an edge."""
+
+    stopping: float
+    stopping_share: float
+    flicker: float
 
 
 class Rest(NamedTuple):
@@ -65,13 +75,14 @@ class Spread(NamedTuple):
     depth: float
 
 
-MEASURES = Support._fields + Edges._fields + Rest._fields + Spread._fields
+MEASURES = Support._fields + Edges._fields + Ends._fields + Rest._fields + Spread._fields
 
 
 @kernel
 def measures(pieces: np.ndarray, pixel: float) -> tuple[float, ...]:
     """The `MEASURES`. `pixel` is the size of the pixels that the pieces were seen in."""
-    return _support(pieces, pixel)[:] + _edges(pieces, pixel)[:] + _rest(pieces, pixel)[:] + _spread(pieces)[:]
+    of_edges = _support(pieces, pixel)[:] + _edges(pieces, pixel)[:] + _ends(pieces)[:]
+    return of_edges + _rest(pieces, pixel)[:] + _spread(pieces)[:]
 
 
 @inner
@@ -111,26 +122,49 @@ def _support(pieces: np.ndarray, pixel: float) -> Support:
 @inner
 def _edges(pieces: np.ndarray, pixel: float) -> Edges:
     """The pieces of one edge are not independent: an edge counts once, up to a length of 25 pixels."""
-    found = whole = partial = outlines = creases = 0.0
+    found = whole = partial = exact = outlines = creases = 0.0
     short, on_short, worst, p = 20.0, 12.0, 1.0, 0
     while p < len(pieces) and pieces[p].kind <= BEYOND:
-        edge, length, support, outline = pieces[p].edge, 1e-9, 0.0, False
+        edge, length, support, offset, outline = pieces[p].edge, 1e-9, 1e-12, 0.0, False
         while p < len(pieces) and pieces[p].kind <= BEYOND and pieces[p].edge == edge:
-            if pieces[p].kind < BEYOND and pieces[p].state == OPEN:
-                length += pieces[p].length / pixel
-                support += pieces[p].length / pixel * pieces[p].support
-                outline = pieces[p].kind == OUTLINE
-            p += 1
+            piece, p = pieces[p], p + 1
+            if piece.kind < BEYOND and piece.state == OPEN:
+                length, support = length + piece.length / pixel, support + piece.length / pixel * piece.support
+                offset += piece.length / pixel * piece.support * abs(piece.offset)
+                outline = piece.kind == OUTLINE
         share, weight = support / length, min(length / 25, 1.0)
         found, whole = found + weight * share**2, whole + weight * share**6
         partial += weight * 4 * share * (1 - share)
+        exact += weight * share / (1 + (offset / support / 0.25) ** 2)
         outlines += weight * (1 - share) ** 3 * outline
         creases += weight * (1 - share) ** 3 * (not outline)
         if length < 16:
             short, on_short = short + length, on_short + support
         worst = min(worst, 1 - weight * (1 - share))
-    log = math.log1p
-    return Edges(log(found), log(whole), log(partial), log(outlines), log(creases), on_short / short, worst)
+    return Edges(
+        log_found=math.log1p(found),
+        log_whole=math.log1p(whole),
+        log_partial=math.log1p(partial),
+        log_outlines_missing=math.log1p(outlines),
+        log_creases_missing=math.log1p(creases),
+        of_short_edges=on_short / short,
+        of_worst_edge=worst,
+        exact_edges=min(exact, 15.0),
+        outlines_missing=min(outlines, 6.0),
+    )
+
+
+@inner
+def _ends(pieces: np.ndarray) -> Ends:
+    ends, probes, change, steps = 0.0, 1.0, 0.0, 5.0
+    for p in range(1, len(pieces)):
+        a, b = (pieces[p], pieces[p - 1]) if pieces[p].kind < BEYOND else (pieces[p - 1], pieces[p])
+        if a.kind < BEYOND and b.kind <= BEYOND and a.edge == b.edge and a.state == OPEN and b.state == OPEN:
+            if b.kind == BEYOND:
+                ends, probes = ends + a.support**2 * (1 - b.support), probes + 1
+            else:
+                change, steps = change + abs(a.support - b.support), steps + 1
+    return Ends(math.sqrt(min(ends, 30.0)), ends / probes, change / steps)
 
 
 @inner

@@ -48,9 +48,9 @@ def stage(library: vdn.Library, run: Searched, shot: Shot, index: int, tolerance
     completed = solved.pose[(solved.solid == number) & (solved.tally[:, FOUND] > 0)]
     if any(which_object(library, number, pose, shot, 2 * tolerance) == index for pose in completed):
         return "refinement"
-    lines, held = lines_of_segments(library, matcher, placed, shot.camera), pool.segments[: pool.count[0]]
+    lines, held = lines_of_segments(library, matcher, placed, shot.camera), pool.segments[: pool.counts[0]]
     on_object = ((lines[held >> 1] >= 0) | (held < 0)).all(axis=1)
-    sizes = library.frozen.nodes.size[pool.node[: pool.count[0]]]
+    sizes = library.frozen.nodes.size[pool.node[: pool.counts[0]]]
     if len(set(lines[lines >= 0])) < 4:
         return "segments"
     if (on_object & (sizes == 2)).sum() < 2:

@@ -81,7 +81,7 @@ def searched(library: vdn.Library, picture: np.ndarray, camera: vdn.Camera, **op
         when = (
             min(search.searched),
             search.stats["iterations"],
-            search.searched[min(search.searched)].matcher.pool.count[0],
+            search.searched[min(search.searched)].matcher.pool.counts[0],
         )
         batches.append(
             Solved(*(np.full(len(solids), value) for value in when), candidates[:, MATCH], solids, poses, tallies)

@@ -43,7 +43,7 @@ class Options:
     max_detections: int | None = None
     """Stop once this many are sure, and report the best."""
     timeout: float | None = None
-    """Seconds. The search stops at the end of the round that passes it; only this makes results depend on the machine."""
+    """Seconds, checked after each round. Only this option makes results depend on the machine."""
 
     explain: bool = False
     """Keep the segments, the groups and the best rejected matches in the result."""

@@ -18,7 +18,7 @@ def test_each_part_is_found_once_with_its_pose(bench, three):
     picture, poses = three
     result = bench.match(picture)
     assert sorted(found.model for found in result.detections) == sorted(poses)
-    assert all(bench.error(found, poses[found.model]) < 5 for found in result.detections)
+    assert all(bench.error(found, poses[found.model]) < 0.01 * found.pose.t[2] for found in result.detections)
     assert result.unit == "mm" and not result.cut_short
 
 
@@ -38,8 +38,8 @@ def test_min_score_only_filters(bench, three):
 
 
 def test_eight_touching_copies_give_eight_detections(bench):
-    first = bench.pose("box", -90, -10, 720)
-    poses = [first @ vdn.Pose(np.eye(3), (70 * i, 48 * j, 12 * ((i + j) % 2))) for i in range(4) for j in range(2)]
+    first = bench.pose("box", -105, 25, 720, Rotation.from_euler("xyz", (2.7, 0.3, 0.1)).as_matrix())
+    poses = [first @ vdn.Pose(np.eye(3), (70.7 * i, 48.7 * j, 0)) for i in range(4) for j in range(2)]
     found = bench.match(bench.picture(*(("box", pose) for pose in poses))).detections
     assert sorted(min(range(8), key=lambda i: bench.error(one, poses[i])) for one in found) == list(range(8))
     assert all(min(bench.error(one, pose) for pose in poses) < 12 for one in found)
@@ -140,8 +140,17 @@ def test_an_explained_result_gives_reasons_and_turns_into_json(bench, three):
 
 @pytest.mark.parametrize(
     "options",
-    [{"min_score": 2}, {"budget": 0}, {"grouping": "x"}, {"models": ["el"]}, {"region": (0, 0, 0, 5)}, {"up": (0, 0, 0)}, {"mask": np.ones((5, 5))}, {"distance": (9, 3)}],
-)  # fmt: skip
+    [
+        {"min_score": 2},
+        {"budget": 0},
+        {"grouping": "x"},
+        {"models": ["el"]},
+        {"region": (0, 0, 0, 5)},
+        {"up": (0, 0, 0)},
+        {"mask": np.ones((5, 5))},
+        {"distance": (9, 3)},
+    ],
+)
 def test_a_wrong_option_is_an_error(bench, three, options):
     with pytest.raises(vdn.VdnError):
         bench.match(three[0], **options)

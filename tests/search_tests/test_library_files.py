@@ -24,7 +24,7 @@ def test_a_library_of_format_1_opens_whole(bench):
 
 
 INDICES = {
-    "nodes": "size junctions parallels joint_start joints automorphism_start automorphisms object feature_start features",
+    "nodes": "size junctions parallels joint_start joints automorphism_start automorphisms object features",
     "table": "entries successor maps link",
     "occurrences": "start order line_start lines node form_start",
 }

@@ -31,7 +31,7 @@ def _tensor(dx: np.ndarray, dy: np.ndarray, x: int, colour: bool) -> tuple[np.fl
     if not colour:
         u, v = np.int32(dx[x]), np.int32(dy[x])
         return np.float32(3 * (u * u - v * v)), np.float32(6 * u * v)
-    a, b = 0, 0
+    a = b = np.int32(0)
     for channel in range(3):
         u, v = np.int32(dx[np.uint32(3 * x + channel)]), np.int32(dy[np.uint32(3 * x + channel)])
         a += u * u - v * v

@@ -70,8 +70,8 @@ def _crowding(traced: np.ndarray, length: np.ndarray) -> np.ndarray:
     sums = np.bincount(
         ((y * shape[1] + x) * ORIENTATIONS + own).ravel(), np.tile(length * weight / 3, 3), np.prod(shape)
     )
-    sums = cv2.boxFilter(sums.reshape(shape), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    return np.log1p((sums[y, x, own] + sums[y, x, other]).mean(axis=0) / weight / 100)
+    nearby = cv2.boxFilter(sums.reshape(shape), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return np.log1p((nearby[y, x, own] + nearby[y, x, other]).mean(axis=0) / weight / 100)
 
 
 @kernel

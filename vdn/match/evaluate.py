@@ -91,7 +91,7 @@ def _evaluate(
         for row in range(low, high):
             if supports[row] < LEAST:
                 continue
-            match, slot = pool.count[0], slot_of(pool.keys, keys[row])
+            match, slot = pool.counts[0], slot_of(pool.keys, keys[row])
             for parent in (first, second):
                 pool.absorbed[parent] = max(pool.absorbed[parent], min(supports[row] / pool.probability[parent], 1.0))
             if pool.keys[slot] != 0:  # made before, perhaps from less likely parents
@@ -105,7 +105,7 @@ def _evaluate(
                     pool.segments[match, i] = made[row, SEGMENTS + i]
                 if nodes.size[made[row, NODE]] == 2:
                     enlist(pool, match, nodes.size[made[row, NODE]])
-                pool.count[0] += 1
+                pool.counts[0] += 1
 
 
 @inner

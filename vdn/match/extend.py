@@ -22,7 +22,7 @@ def first_entry(keys: np.ndarray, key: int) -> int:
 
 @kernel
 def extend(nodes: Nodes, table: Table, node: np.ndarray, segments: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Every extension of each pair of the matches (`node`, `segments`), in the order of the pairs. Nothing is measured."""
+    """Every extension of each pair of the matches (`node`, `segments`), in order. Nothing is measured."""
     starts = np.empty((len(pairs), 2), np.int64)
     room = 0
     for p in range(len(pairs)):
@@ -47,7 +47,7 @@ def extend(nodes: Nodes, table: Table, node: np.ndarray, segments: np.ndarray, p
 
 @inner
 def _merge(maps: np.ndarray, entry: int, segments: np.ndarray, first: int, second: int, merged: np.ndarray) -> bool:
-    """Carry both parents' segments through their maps. False if an element gets two segments, or a segment two elements."""
+    """Carry both parents' segments through their maps. False unless the result is one-to-one."""
     for i in range(MAX_ELEMENTS):
         merged[i] = -1
     for slot in range(2):

@@ -23,13 +23,13 @@ COMMON = 5000  # occurrences at which three lines say so little that their promi
 
 class Matcher:
     def __init__(self, network: Frozen, scene: Scene, budget: int, extension: BatchExtension = extend) -> None:
-        """Start from the primitive matches, to LINE-SEGMENT and CORNER. At most `budget` others than bare lines are made."""
+        """Start from the primitive matches, to LINE-SEGMENT and CORNER. The `budget` leaves out bare lines."""
         self.network, self.scene, self.extension = network, scene, extension
         self.figure, self.pool = new_figure(), new_pool(len(scene.length) + budget, len(scene.length))
         self.tested = 0  # occurrences
         nodes, pool = network.nodes, self.pool
         sizes = np.minimum(nodes.size, 4)
-        self.to_extend = TO_EXTEND[sizes] * network.table.combinable.any(axis=(0, 2))[:, None]
+        self.to_extend = TO_EXTEND[sizes] * np.c_[network.table.combinable.any(axis=(0, 2))]
         self.occurring = np.diff(network.occurrences.start)
         telling = np.where(sizes < 4, 1 / (1 + self.occurring / COMMON), 1) * (self.occurring > 0)
         self.to_verify = TO_VERIFY[sizes] * telling[:, None]
@@ -37,7 +37,7 @@ class Matcher:
             return
 
         lines = np.arange(len(scene.length))
-        pool.count[0] = len(lines)
+        pool.counts[0] = len(lines)
         pool.node[lines], pool.entry[lines], pool.parents[lines], pool.segments[lines] = 0, -1, -1, -1
         pool.segments[lines, 0], pool.evidence[lines], pool.probability[lines] = 2 * lines, 0, scene.probability
         pool.holders[:, 0], pool.held[:] = lines, 1
@@ -51,11 +51,11 @@ class Matcher:
     @property
     def matches(self) -> int:
         """How many were made, beyond the bare segments."""
-        return max(int(self.pool.count[0]) - len(self.scene.length), 0)
+        return max(int(self.pool.counts[0]) - len(self.scene.length), 0)
 
     @property
     def full(self) -> bool:
-        return int(self.pool.count[0]) == len(self.pool.node)
+        return int(self.pool.counts[0]) == len(self.pool.node)
 
     def grow(self, count: int, floor: float) -> int:
         """Select up to `count` matches, extend them with their partners and evaluate the results. Returns how many."""
@@ -82,7 +82,7 @@ class Matcher:
         return specialize(network.nodes, network.occurrences, self.scene, self.pool, new_figure(), selected, floor)
 
     def remove(self, explained: np.ndarray) -> None:
-        """Remove the matches that a verified object wholly explains: those that hold only these segments or earlier such."""
+        """Remove the matches that verified objects wholly explain, now that these segments are explained too."""
         self.pool.explained[explained] = self.pool.closed[explained] = True
 
     def confine(self, segments: np.ndarray) -> None:

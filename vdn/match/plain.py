@@ -194,6 +194,6 @@ def interpretations(matcher: Matcher, tails: np.ndarray) -> list[Interpretation]
     """Extend until nothing promising is left. `tails` are the scene's, in the pixels to report."""
     while matcher.grow(GROWN, PROMISING):
         pass
-    made = np.arange(matcher.pool.count[0] - matcher.matches, matcher.pool.count[0])
+    made = np.arange(matcher.pool.counts[0] - matcher.matches, matcher.pool.counts[0])
     chances, held = matcher.pool.probability[made], (matcher.pool.segments[made] >= 0).sum(axis=1)
     return [Interpretation(matcher, m, tails) for m in made[np.lexsort((-chances, -held * (chances > 0.5)))]]

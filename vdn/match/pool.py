@@ -11,7 +11,7 @@ HOLDERS = 28  # matches that one segment offers as partners
 
 
 class Pool(NamedTuple):
-    count: np.ndarray  # (2,) the matches, and the pairs of them that were tried
+    counts: np.ndarray  # (2,) the matches, and the pairs of them that were tried
     node: np.ndarray
     segments: np.ndarray  # (capacity, MAX_ELEMENTS)
     parents: np.ndarray  # (capacity, 2), -1 for a bare segment
@@ -32,7 +32,7 @@ class Pool(NamedTuple):
 def new_pool(capacity: int, segments: int) -> Pool:
     slots = 1 << (6 * capacity + 16).bit_length()
     return Pool(
-        count=np.zeros(2, np.int64),
+        counts=np.zeros(2, np.int64),
         node=np.empty(capacity, np.int32),
         segments=np.empty((capacity, MAX_ELEMENTS), np.int32),
         parents=np.empty((capacity, 2), np.int32),

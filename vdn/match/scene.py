@@ -7,6 +7,7 @@ import numpy as np
 from polyhedra.jit import inner, kernel
 from vdn.group import Parameters, affinities, convex_groups
 from vdn.lines.grid import Grid, cell_range, grid_of
+from vdn.lines.split import stretches
 
 # The redundancy filter and the thresholds of a primitive corner, after section 5 of the network paper.
 GAP, OVERSHOOT = 0.125, 0.035  # of a segment's length, beyond the few pixels that any corner blurs
@@ -22,7 +23,7 @@ class Scene(NamedTuple):
     directions: np.ndarray  # (2n, 2) unit vectors away from each tail
     length: np.ndarray  # (n,)
     probability: np.ndarray  # (n,) that it is an edge of an object
-    joined: np.ndarray  # (n,) made of collinear pieces, which are segments too
+    joined: np.ndarray  # (n,) made from other segments: a run of collinear ones, or a stretch of one
     near_start: np.ndarray  # (2n + 1,) each directed segment's run in the next four
     near: np.ndarray  # directed segments whose tails may meet its tail
     tight: np.ndarray  # whether they make a primitive corner
@@ -36,7 +37,8 @@ def prepare(
 ) -> Scene:
     """A scene from segments (n, 4), and the probability of each, in a pinhole picture of this shape."""
     pieces = len(segments)
-    segments, probability = _with_joins(segments, probability, shape)
+    derived = _with_joins(segments, probability, shape), stretches(segments, probability, shape)
+    segments, probability = (np.concatenate(column) for column in zip(*derived, strict=True))
     tails, directions, length = _geometry(segments)
     a, b = _near_tails(tails, np.repeat(np.clip(0.6 * length, 9, 50) * probability**0.25, 2), shape)
     gaps = np.empty((len(a), 3))

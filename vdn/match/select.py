@@ -27,7 +27,7 @@ def select(pool: Pool, purpose: int, promise: np.ndarray, floor: float, count: i
     Priority is the probability that a match is correct, times `promise[node, tries]`, the chance that this selection
     leads anywhere if it is. It falls where the picture has been worked over or is partly explained.
     """
-    total, tries, wear = pool.count[0], pool.tries[purpose], pool.wear[purpose]
+    total, tries, wear = pool.counts[0], pool.tries[purpose], pool.wear[purpose]
     head, following = np.full(LEVELS, -1, np.int32), np.empty(total, np.int32)
     for match in range(total - 1, -1, -1):
         priority = pool.probability[match] * promise[pool.node[match], tries[match]]
@@ -134,9 +134,9 @@ def _partners(
                 pairs[at, 0], pairs[at, 1], pairs[at, 2], pairs[at, 3], pairs[at, 4] = match, other, contact, a, b
     _spread_pull(scene, own, size, pull, 0.0)
     for at in range(count):
-        if pool.count[1] < len(pool.keys) // 2:  # past that a pair may be tried twice, which only wastes time
+        if pool.counts[1] < len(pool.keys) // 2:  # past that a pair may be tried twice, which only wastes time
             pool.keys[slot_of(pool.keys, keys[at])] = keys[at]
-        pool.count[1] += 1
+        pool.counts[1] += 1
     return count
 
 

@@ -76,7 +76,7 @@ def _shortlist(fits: np.ndarray, least: float, listed: np.ndarray) -> int:
 
 @inner
 def _observe(size: int, order: np.ndarray, figure: Figure, radius: float, cut: int, edges: np.ndarray) -> float:
-    """Write the figure's `Edge`s in testing order, at a mean length of one. Return how often chance fits them as well."""
+    """Write the figure's `Edge`s in testing order, at a mean length of one. Returns how often chance fits them."""
     mean = 0.0
     for i in range(size):
         mean += math.sqrt(figure.vectors[i, 0] ** 2 + figure.vectors[i, 1] ** 2) / size
@@ -105,7 +105,7 @@ def _edge(edges: np.ndarray, k: int) -> Edge:
 
 
 @inner
-def _narrow(occurrences: Occurrences, node: int, size: int, edges: np.ndarray, fits: np.ndarray) -> float:
+def _narrow(occurrences: Occurrences, node: int, size: int, edges: np.ndarray, fits: np.ndarray) -> np.float32:
     """Give each occurrence its share times the likelihood that it projects to these edges. Returns their sum.
 
     The loops run straight through memory and have no branches, so that they run in vector registers.

@@ -17,6 +17,7 @@ from vdn.search.rounds import Rounds
 from vdn.verify.compete import HOPELESS, Hypothesis, Verdict, contest, settle
 
 MATCHES, ROUNDS = 16_000, 11  # the budget, for a picture of the usual area
+LARGEST = 64.0  # usual areas, about 20 megapixels, past which a level gets no more work
 LIMITED_ROUNDS, RIVAL_ROUNDS = 5, 3  # when only some models or poses are wanted
 SURE = 4.5  # log odds at which an object is verified, and removes the matches that it explains
 
@@ -33,7 +34,7 @@ class Search:
 
     def run(self, levels: list[Level]) -> list[Verdict]:
         """Search each level, coarsest first, and settle the competition over them all."""
-        areas = [max(level.area, 1.0) for level in levels]
+        areas = [min(max(level.area, 1.0), LARGEST) for level in levels]
         for level, area in zip(levels, areas, strict=True):
             budget = self.options.budget * area / sum(areas) if self.options.budget else MATCHES * area
             if not self._done():

@@ -56,8 +56,8 @@ def _stalled(search: Search, reporter: Reporter) -> list[Stalled]:
         return []
     level, rounds = min(search.searched.items())
     matcher = rounds.matcher
-    pool, taken, chosen = matcher.pool, set(np.flatnonzero(matcher.pool.explained).tolist()), []
-    ready = np.flatnonzero(matcher.to_verify[pool.node[: pool.count[0]], 0] * ~rounds.refined_from[: pool.count[0]])
+    pool, taken, chosen = matcher.pool, set(np.flatnonzero(matcher.pool.explained).tolist()), list[int]()
+    ready = np.flatnonzero(matcher.to_verify[pool.node[: pool.counts[0]], 0] * ~rounds.refined_from[: pool.counts[0]])
     for match in ready[np.argsort(-pool.probability[ready], kind="stable")].tolist():
         if len(chosen) < LISTED and taken.isdisjoint(held := {d >> 1 for d in pool.segments[match].tolist() if d >= 0}):
             chosen.append(match)

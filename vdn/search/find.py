@@ -10,7 +10,7 @@ from vdn.errors import CameraError
 from vdn.network.arrays import Frozen
 from vdn.options import Options
 from vdn.picture import Source, read_picture
-from vdn.results import Result, Stats
+from vdn.results import Detection, Result, Stats
 from vdn.search.control import Search
 from vdn.search.explain import explained
 from vdn.search.level import Level
@@ -48,7 +48,7 @@ def result_of(search: Search, verdicts: list[Verdict], reporter: Reporter) -> Re
     options = search.options
     verdicts = sorted(verdicts, key=lambda verdict: -verdict.probabilities[0])
     present = [verdict.contenders[0] for verdict in verdicts if verdict.probabilities.sum() > 0.5]
-    detections, reported, unreported = [], [], []
+    detections, reported, unreported = list[Detection](), [], []
     for verdict in verdicts:
         best, score, limit = verdict.contenders[0], verdict.probabilities[0], None
         if not search.narrowing.reports(best):
@@ -67,7 +67,7 @@ def result_of(search: Search, verdicts: list[Verdict], reporter: Reporter) -> Re
         found = reporter.detection(polished, score, rivals, [other for other in present if other is not best])
         if options.up is not None:  # of the equivalent poses, the upright one
             upright = search.narrowing.uprightness(best.solid, polished.pose[None]).argmax()
-            found = reporter.turned(found, upright)
+            found = reporter.turned(found, int(upright))
         detections.append(found)
         reported.append(verdict)
     result = Result(detections, 0.0, search.network.labels["unit"], Stats(**search.stats), search.cut_short)

@@ -33,7 +33,7 @@ class Level:
         pixel: float,
         grouping: str,
     ) -> None:
-        """`valid` masks the real pixels and `wanted` those to search; `pixel` is the size of one in the full picture's."""
+        """`valid` masks the real pixels and `wanted` those to search; `pixel` is their size in the full picture."""
         self.image, self.K, self.valid, self.wanted, self.pixel, self.grouping = (
             image,
             K,

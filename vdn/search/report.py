@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -112,8 +113,8 @@ class Reporter:
         for edge, line, support, lengths in rows:
             if sum(lengths) >= SHORTEST_EDGE * found.pixel:
                 judged = "found" if support > 0.6 else "partial" if support > 0.3 else "missing"
-                state = _UNJUDGED.get(lengths.index(max(lengths)), judged)
-                listed.append(EdgeEvidence(int(edge), tuple(line), round(support, 3), state))  # type: ignore[arg-type]
+                state: Any = _UNJUDGED.get(lengths.index(max(lengths)), judged)
+                listed.append(EdgeEvidence(int(edge), tuple(line), round(support, 3), state))
         return tuple(listed)
 
     def segments_of(self, level: float, matches: Sequence[int]) -> list[tuple[Line | None, ...]]:
@@ -140,7 +141,7 @@ class Reporter:
         for m, segments in zip(lineage, self.segments_of(level, lineage), strict=True):
             node, parents = pool.node[m], tuple(lineage.index(parent) for parent in pool.parents[m] if parent >= 0)
             link = self.network.table.link[pool.entry[m]] if pool.entry[m] >= 0 else -1
-            kind = "combination" if link >= 0 else "indirect" if parents else "primitive"
+            kind: Any = "combination" if link >= 0 else "indirect" if parents else "primitive"
             name = labels["links"][link] if link >= 0 else None
             steps.append(
                 Step(
@@ -152,7 +153,7 @@ class Reporter:
                     segments,
                     float(pool.probability[m]),
                 )
-            )  # type: ignore[arg-type]
+            )
         node = self.network.occurrences.node[occurrence]
         own = {"node": labels["ids"][node], "name": labels["names"][node], "kind": "specialization", "link": None}
         return (*steps, steps[-1]._replace(parents=(len(steps) - 1,), **own))

@@ -79,7 +79,7 @@ def _gather(
     count: int,
     tally: np.ndarray,
 ) -> int:
-    """Constrain each visible sample of a line to its best segment, and fill the tally. Returns the constraints' count."""
+    """Constrain each visible sample of a line to its best segment, and fill the tally. Returns the new count."""
     eye, grid = to_model(pose, (0.0, 0.0, 0.0)), around.grid
     view, samples = (
         common_cell(eye),
@@ -146,5 +146,5 @@ def _best_segment(
             quality = (1 - ((dx * vy - dy * vx) / reach) ** 2) * (0.5 + 0.5 * math.sqrt(scene.probability[s]))
             quality *= min(0.3 + 0.9 * length / scene.length[s], 1.0)
             if (quality > best) & (abs(dx * vx + dy * vy - scene.length[s] / 2) < scene.length[s] / 2 + 2):
-                best, chosen = quality, np.int64(d)
+                best, chosen = quality, int(d)
     return chosen, best

@@ -44,7 +44,7 @@ def bounds(pieces: np.ndarray) -> tuple[float, float, float, float]:
 def account(
     shapes: Shapes, solid: int, pose: np.ndarray, scene: Scene, pieces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The segments that lie along the object's edges; and its pieces, with more for the salient segments that do not."""
+    """The segments that lie along the object's edges; and its pieces, with more for salient ones that do not."""
     left, top, right, bottom = bounds(pieces)
     every = np.empty(len(pieces) + 400, PIECES)
     along, strays, pixels = np.empty(400, np.int64), every[len(pieces) :], np.empty((400, 2))
@@ -172,7 +172,7 @@ def behind(
 
 
 def yield_to(pieces: np.ndarray, contact: np.ndarray, hidden: np.ndarray) -> None:
-    """An edge that another object explains is no support, unless the two touch there. One that it hides is not missing."""
+    """An edge that another object explains is no support, unless they touch. One that it hides is not missing."""
     state = pieces["state"]
     state[(state == OPEN) & (contact == ALIGNED)] = CLAIMED
     state[(state == OPEN) & (contact == APART) & hidden] = BEHIND

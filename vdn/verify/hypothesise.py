@@ -31,7 +31,7 @@ def hypothesise(
     figure: Figure,
     candidates: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each pose that was solved: its candidate, the pose (3, 4), and its tally, all zero unless it was completed."""
+    """For each pose that was solved: its candidate, the pose (3, 4), and its tally, zero unless it was completed."""
     sources, poses = np.empty((2 * len(candidates), 3), np.int32), np.empty((2 * len(candidates), 3, 4))
     tallies, rows, work = (
         np.zeros((2 * len(candidates), TALLIES)),
@@ -94,7 +94,7 @@ def _weak_pose(
     mirror: int,
     pose: np.ndarray,
 ) -> bool:
-    """One of the two weak-perspective poses that the figure's best corner allows, unless the other is clearly better."""
+    """One of the two weak-perspective poses of the figure's best corner, unless the other is clearly better."""
     a, b, best = 0, 0, 0.0
     for j in range(nodes.joint_start[node], nodes.joint_start[node + 1]):
         i, k = nodes.joints[j, 0] >> 1, nodes.joints[j, 1] >> 1
@@ -138,7 +138,7 @@ def _weak_pose(
     corner = rotate(pose, between(shapes.lines, base + (lines[a] >> 1), float(end ^ (lines[a] & 1))))
     for i in range(3):
         pose[i, 3] = (axes[0, i] * x + axes[1, i] * y + axes[2, i] * focal) / scale - corner[i]
-    return scale > SMALLEST
+    return True
 
 
 @inner

@@ -10,7 +10,7 @@ Vector = tuple[float, float, float]
 Pinhole = tuple[float, float, float, float]  # fx, fy, cx, cy
 NEAREST = 0.7  # diameters from the camera to an object's centre
 
-# Columns of a constraint: model point X should project onto the line NX·u + NY·v = D, with an error of 1 / sqrt(WEIGHT).
+# Columns of a constraint: model point X should project onto the line NX·u + NY·v = D, to 1 / sqrt(WEIGHT).
 X, Y, Z, NX, NY, D, WEIGHT = range(7)
 
 

@@ -49,6 +49,7 @@ SETS = {  # folder: arguments of benchmarks.scenes
 HIDDEN, NETWORKS = 12, 4  # units in each network, and networks averaged
 DECAYS = 30.0, 3.0, 4.0  # penalties on the hidden, output and direct weights, chosen by cross-validation
 WALLS = 240  # pictures that hold no part
+ONE_MODEL = "blocks_a", "printed_a", "printed_b", "trays_a"
 SAMPLED = 80  # completed matches of each search
 FLOOR = -9.0  # competitions down to these log odds are examples
 
@@ -101,6 +102,15 @@ def runs_on(dataset: Path) -> Iterator[Run]:
         left_out = rng.choice(list(whole.solids), len(whole.solids) * 3 // 4, replace=False).tolist()
         fewer = whole.remove(left_out) if rng.random() < 0.25 else whole
         yield search(fewer, shot._replace(picture=worsened(shot.picture, rng)), 9, rng)
+
+
+def runs_with_one_model(dataset: Path) -> Iterator[Run]:
+    """Many users look for a single part. Without these, only the walls would show what so small a library finds."""
+    rng, whole = np.random.default_rng([1, *dataset.name.encode()]), library_of(dataset)
+    for shot in shots(dataset):
+        for name in sorted({placed.model for placed in shot.objects})[:2]:
+            alone = whole.remove(set(whole.solids) - {name})
+            yield search(alone, shot._replace(picture=worsened(shot.picture, rng)), 9, rng)
 
 
 def runs_on_walls(parts: vdn.Library) -> Iterator[Run]:
@@ -195,6 +205,7 @@ def main() -> None:
             kind, *options = recipe.split()
             subprocess.run([sys.executable, "-m", "benchmarks.scenes", kind, folder / name, *options], check=True)
     runs = [run for name in SETS for run in runs_on(folder / name)]
+    runs += [run for name in ONE_MODEL for run in runs_with_one_model(folder / name)]
     refit_both([*runs, *runs_on_walls(library_of(folder / "parts_a"))])
 
 

@@ -61,7 +61,7 @@ def stage(library: vdn.Library, run: Searched, shot: Shot, index: int, tolerance
 
 
 def found_in(library: vdn.Library, verdicts: list[Verdict], shot: Shot, tolerance: float) -> set[int | None]:
-    winners = [verdict.contenders[0] for verdict in verdicts if verdict.probabilities[0] >= 0.5]
+    winners = [verdict.contenders[0] for verdict in verdicts if verdict.probabilities[0] >= vdn.Options.min_score]
     return {which_object(library, h.solid, h.pose, shot, tolerance) for h in winners}
 
 

@@ -17,7 +17,7 @@ MAX_BUDGET = 20_000_000
 class Options:
     """The keyword arguments of `Library.match`. Lengths are in the library's unit, pixels those of the picture."""
 
-    min_score: float = 0.5
+    min_score: float = 0.6
     """Only filters: raising it never changes or adds a detection."""
     grouping: Literal["groper", "proximity", "none"] = "groper"
     """What ranks the partners of a match."""

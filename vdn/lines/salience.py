@@ -1,5 +1,8 @@
 """How likely a segment is to be the edge of an object, and not grain, shadow, print or noise."""
 
+from collections.abc import Callable
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -12,15 +15,19 @@ PIXELS_PER_SEGMENT = 300  # a denser picture keeps its most salient segments
 CROWD_CELL, ORIENTATIONS = 48, 18
 
 
-def salient_segments(image: np.ndarray, mask: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Segments (n, 4) whose middles lie in the bool mask, if there is one, and their probabilities (n,), best first."""
+def salient_segments(
+    image: np.ndarray, mask: np.ndarray | None = None, each: Callable[..., Any] = map
+) -> tuple[np.ndarray, np.ndarray]:
+    """Segments (n, 4) whose middles lie in the bool mask, if there is one, and their probabilities (n,), best first.
+
+    `each` may be a parallel `map`.
+    """
     left, top, width, height = (0, 0, *image.shape[1::-1]) if mask is None else cv2.boundingRect(mask.astype(np.uint8))
     if min(width, height) < 16:
         return np.empty((0, 4)), np.empty(0)
     crop = np.ascontiguousarray(image[top : top + height, left : left + width])
-    fine = trace_segments(crop)
     # Blurred edges, and those of hue alone, which JPEG keeps at half size, break up at full size.
-    coarse = trace_segments(halved(crop))
+    fine, coarse = each(trace_segments, [crop, halved(crop)])
     coarse[:, :4] = 2 * coarse[:, :4] + 0.5
     new = ~_repeated(coarse, fine, grid_of(fine[:, :4], 1.5, crop.shape))
     segments = np.concatenate([fine[:, :4], coarse[new, :4]]) + (left, top, left, top)

@@ -10,22 +10,20 @@ from vdn.match.matcher import Matcher
 from vdn.match.plain import batched
 from vdn.network.arrays import Frozen
 from vdn.options import Options
-from vdn.search.crew import Crew
 from vdn.search.level import Level
 from vdn.search.narrow import Narrowing
 from vdn.search.rounds import Rounds
 from vdn.verify.compete import HOPELESS, Hypothesis, Verdict, contest, settle
 
 MATCHES, ROUNDS = 16_000, 11  # the budget, for a picture of the usual area
-LARGEST = 64.0  # usual areas, about 20 megapixels, past which a level gets no more work
-LIMITED_ROUNDS, RIVAL_ROUNDS = 5, 3  # when only some models or poses are wanted
+SMALLEST, LARGEST, GROWTH = 0.5, 100.0, 0.8  # work grows as this power of the area searched, between these limits
+LIMITED_ROUNDS, RIVAL_ROUNDS = 4, 3  # when only some models or poses are wanted
 SURE = 4.5  # log odds at which an object is verified, and removes the matches that it explains
 
 
 class Search:
     def __init__(self, network: Frozen, narrowing: Narrowing, options: Options, started: float) -> None:
         self.network, self.narrowing, self.options, self.started = network, narrowing, options, started
-        self.crew = Crew(options.threads)
         self.searched: dict[float, Rounds] = {}  # by the size of the level's pixels
         self.hypotheses: list[Hypothesis] = []
         self.verified: list[Hypothesis] = []
@@ -34,7 +32,7 @@ class Search:
 
     def run(self, levels: list[Level]) -> list[Verdict]:
         """Search each level, coarsest first, and settle the competition over them all."""
-        areas = [min(max(level.area, 1.0), LARGEST) for level in levels]
+        areas = [min(max(level.area, SMALLEST), LARGEST) ** GROWTH for level in levels]
         for level, area in zip(levels, areas, strict=True):
             budget = self.options.budget * area / sum(areas) if self.options.budget else MATCHES * area
             if not self._done():
@@ -42,16 +40,16 @@ class Search:
         return settle(self.hypotheses, self.network.shapes, levels[-1].camera)
 
     def _search(self, level: Level, area: float, budget: int) -> None:
-        limits = self.narrowing if self.narrowing.picks else None
+        limited = self.narrowing.picks
         matcher = Matcher(self.network, level.scene, budget, batched(self.network, self.options.extension))
-        rounds = self.searched[level.pixel] = Rounds(level, matcher, self.crew, self.stats, limits)
+        rounds = self.searched[level.pixel] = Rounds(level, matcher, self.stats, self.narrowing)
         for earlier in self.verified:
             rounds.remove(*level.examine(self.network, earlier.solid, earlier.pose))
         rounds.grow(area)  # three lines are the fewest that fix a pose
-        self._repeat(rounds, LIMITED_ROUNDS if limits else ROUNDS, area, self._done)
+        self._repeat(rounds, LIMITED_ROUNDS if limited else ROUNDS, area, self._done)
 
         # A look-alike that the limits left out must still compete, or it would pass for the part asked for.
-        if limits and (contested := [found for found in self.hypotheses if found.log_odds > HOPELESS / 2]):
+        if limited and (contested := [found for found in self.hypotheses if found.log_odds > HOPELESS / 2]):
             rounds.lift_limits(contested)
             self._repeat(rounds, RIVAL_ROUNDS, max(len(contested) / 10, 0.5), self._late)
         self.cut_short |= matcher.full

@@ -12,6 +12,7 @@ from vdn.options import Options
 from vdn.picture import Source, read_picture
 from vdn.results import Detection, Result, Stats
 from vdn.search.control import Search
+from vdn.search.crew import Crew
 from vdn.search.explain import explained
 from vdn.search.level import Level
 from vdn.search.narrow import Narrowing
@@ -35,7 +36,7 @@ def prepared(network: Frozen, picture: np.ndarray, camera: Camera, options: Opti
     narrowing = Narrowing(network, options, camera, picture.shape)
     image, K, valid = camera.rectify(picture)
     wanted = narrowing.wanted if valid is None or narrowing.wanted is None else narrowing.wanted & valid
-    levels = list(Level(image, K, valid, wanted, 1.0, options.grouping).pyramid())
+    levels = list(Level(image, K, valid, wanted, 1.0, options.grouping, Crew(options.threads)).pyramid())
     return Search(network, narrowing, options, started), levels
 
 
@@ -65,9 +66,8 @@ def result_of(search: Search, verdicts: list[Verdict], reporter: Reporter) -> Re
         ]
         polished = reporter.levels[-1].polish(search.network, best)
         found = reporter.detection(polished, score, rivals, [other for other in present if other is not best])
-        if options.up is not None:  # of the equivalent poses, the upright one
-            upright = search.narrowing.uprightness(best.solid, polished.pose[None]).argmax()
-            found = reporter.turned(found, int(upright))
+        if options.up is not None:
+            found = reporter.turned(found, search.narrowing.upright(best))
         detections.append(found)
         reported.append(verdict)
     result = Result(detections, 0.0, search.network.labels["unit"], Stats(**search.stats), search.cut_short)

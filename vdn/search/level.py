@@ -12,6 +12,7 @@ from vdn.lines.grid import CELL, grid_of
 from vdn.lines.salience import halved
 from vdn.match.scene import Scene, prepare
 from vdn.network.arrays import Frozen
+from vdn.search.crew import Crew
 from vdn.verify.compete import Hypothesis
 from vdn.verify.complete import REACH, Surroundings
 from vdn.verify.context import account, bounds, covers, setting
@@ -32,6 +33,7 @@ class Level:
         wanted: np.ndarray | None,
         pixel: float,
         grouping: str,
+        crew: Crew,
     ) -> None:
         """`valid` masks the real pixels and `wanted` those to search; `pixel` is their size in the full picture."""
         self.image, self.K, self.valid, self.wanted, self.pixel, self.grouping = (
@@ -42,6 +44,7 @@ class Level:
             pixel,
             grouping,
         )
+        self.crew = crew
         self.camera = float(K[0, 0]), float(K[1, 1]), float(K[0, 2]), float(K[1, 2])
         self.area = (image.shape[0] * image.shape[1] if wanted is None else int(np.count_nonzero(wanted))) / USUAL_AREA
 
@@ -53,12 +56,14 @@ class Level:
             valid, wanted = (
                 None if m is None else m[: 2 * height : 2, : 2 * width : 2] for m in (self.valid, self.wanted)
             )
-            yield from Level(halved(self.image), K, valid, wanted, 2 * self.pixel, self.grouping).pyramid()
+            yield from Level(halved(self.image), K, valid, wanted, 2 * self.pixel, self.grouping, self.crew).pyramid()
         yield self
 
     @cached_property
     def scene(self) -> Scene:
-        segments, probability = salient_segments(self.image, self.wanted if self.wanted is not None else self.valid)
+        segments, probability = salient_segments(
+            self.image, self.wanted if self.wanted is not None else self.valid, self.crew.map
+        )
         return prepare(segments, probability, self.K, self.image.shape, self.grouping)
 
     @cached_property

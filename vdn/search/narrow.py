@@ -10,10 +10,11 @@ from vdn.errors import VdnError
 from vdn.network.arrays import Frozen
 from vdn.options import Options
 from vdn.verify.compete import Hypothesis
+from vdn.verify.limits import Limits, upright_symmetry
 from vdn.verify.pieces import BEYOND
 
 MARGIN = 12  # pixels around a mask, so that one drawn tight around a part still holds its outline
-LEEWAY = 1.15, math.radians(12)  # in distance and in tilt, for a pose that is not yet refined
+LEEWAY = 1.15, 12.0  # a factor of distance and degrees of tilt, for a pose that is not yet refined
 
 
 class Narrowing:
@@ -23,31 +24,15 @@ class Narrowing:
         self.allowed = np.full(len(network.labels["objects"]), options.models is None)
         self.allowed[[network.solid_number(name) for name in options.models or ()]] = True
         self.picks = not self.allowed.all() or options.distance is not None or options.up is not None
+        self.limits, self.rough_limits = limits_of(network, options), limits_of(network, options, *LEEWAY)
         self.wanted: np.ndarray | None = None  # a bool mask of the rectified picture
         if options.mask is not None or options.region is not None:
             grown = cv2.dilate(_mask(options, shape), np.ones((2 * MARGIN + 1,) * 2, np.uint8))
             self.wanted = camera.rectify(grown)[0] > 127
 
-    def admits(self, solids: np.ndarray, poses: np.ndarray, rough: bool) -> np.ndarray:
-        """Whether each pose (n, 3, 4) of an allowed model is within the limits of distance and tilt."""
-        options, admitted = self.options, self.allowed[solids]
-        stretch, turn = LEEWAY if rough else (1.0, 0.0)
-        if options.distance is not None:
-            distance = np.linalg.norm(poses[:, :, 3], axis=1) * self.network.solids["diameter"][solids]
-            admitted &= (distance * stretch >= options.distance[0]) & (distance <= options.distance[1] * stretch)
-        if options.up is not None:
-            for solid in np.unique(solids[admitted]):
-                upright = self.uprightness(solid, poses[solids == solid]).max(axis=1)
-                admitted[solids == solid] &= (
-                    upright >= math.cos(min(math.radians(options.max_tilt) + turn, math.pi)) - 1e-9
-                )
-        return admitted
-
-    def uprightness(self, solid: int, poses: np.ndarray) -> np.ndarray:
-        """(poses, symmetries): the cosine of the tilt of each equivalent pose."""
-        up, axis = (np.divide(v, np.linalg.norm(v)) for v in (np.array(self.options.up), np.array(self.options.axis)))
-        shapes = self.network.shapes
-        return up @ poses[:, :, :3] @ (shapes.symmetries[slice(*shapes.symmetry_start[solid : solid + 2])] @ axis).T
+    def upright(self, found: Hypothesis) -> int:
+        """The symmetry under which to report a pose, or -1 if it is too near, too far or too tilted."""
+        return upright_symmetry(self.network.shapes, found.solid, found.pose, self.limits)
 
     def reports(self, found: Hypothesis) -> bool:
         if self.wanted is not None:
@@ -58,7 +43,16 @@ class Narrowing:
             )
             if 2 * self.wanted[y, x].sum() < len(edges):
                 return False
-        return not self.picks or bool(self.admits(np.array([found.solid]), found.pose[None], rough=False)[0])
+        return not self.picks or (bool(self.allowed[found.solid]) and self.upright(found) >= 0)
+
+
+def limits_of(network: Frozen, options: Options, stretch: float = 1.0, degrees: float = 0.0) -> Limits:
+    near, far = (0.0, math.inf) if options.distance is None else options.distance
+    given = options.axis if options.up is None else options.up, options.axis
+    up, axis = (tuple(np.divide(vector, np.linalg.norm(vector)).tolist()) for vector in given)
+    tilt = 180 if options.up is None else min(options.max_tilt + degrees, 180)
+    diameters = network.solids["diameter"]
+    return Limits(near / stretch / diameters, far * stretch / diameters, up, axis, math.cos(math.radians(tilt)))
 
 
 def _mask(options: Options, shape: tuple[int, ...]) -> np.ndarray:

@@ -13,9 +13,9 @@ import numpy as np
 from vdn.match.figure import new_figure
 from vdn.match.matcher import Matcher
 from vdn.match.specialize import MATCH, OCCURRENCE
-from vdn.search.crew import Crew
+from vdn.options import Options
 from vdn.search.level import Level
-from vdn.search.narrow import Narrowing
+from vdn.search.narrow import Narrowing, limits_of
 from vdn.verify.compete import Hypothesis
 from vdn.verify.complete import FOUND
 from vdn.verify.hypothesise import hypothesise
@@ -37,11 +37,10 @@ def _joined(old: Columns, new: Sequence[Any], rows: Any = slice(None)) -> Column
 
 
 class Rounds:
-    def __init__(
-        self, level: Level, matcher: Matcher, crew: Crew, stats: Counter[str], limits: Narrowing | None
-    ) -> None:
-        """Only the models and poses that `limits` admit are pursued."""
-        self.level, self.matcher, self.crew, self.stats, self.limits = level, matcher, crew, stats, limits
+    def __init__(self, level: Level, matcher: Matcher, stats: Counter[str], narrowing: Narrowing) -> None:
+        """Only the models and poses that the narrowing admits are pursued."""
+        self.level, self.matcher, self.crew, self.stats = level, matcher, level.crew, stats
+        self.allowed, self.limits = narrowing.allowed, narrowing.rough_limits
         self.network = matcher.network
         self.waiting: Columns = np.empty((0, 3), np.int32), np.empty(0)  # candidates, and their chances
         self.refined: Columns = np.empty(0, np.int32), np.empty((0, 3, 4))  # solids; poses, before and after
@@ -65,9 +64,7 @@ class Rounds:
         """Select matches for verification, and queue the objects that they could show."""
         selected = self.matcher.ready(count, VERIFY_FLOOR)
         found = self.crew.share(lambda some: self.matcher.candidates(some, CANDIDATE_FLOOR), selected)
-        self.waiting = _joined(
-            self.waiting, found, self.limits.allowed[self._solids(found[0])] if self.limits else slice(None)
-        )
+        self.waiting = _joined(self.waiting, found, self.allowed[self._solids(found[0])])
         return len(selected)
 
     def _solve(self, count: int) -> int:
@@ -78,15 +75,13 @@ class Rounds:
         chosen = (chances >= least) & (chances > 0)
         self.waiting = tuple(column[~chosen & (chances > 0)] for column in self.waiting)
         given = network.nodes, network.occurrences, network.shapes, matcher.scene, self.level.around, matcher.pool
-        solved = self.crew.share(lambda some: hypothesise(*given, new_figure(), some), candidates[chosen])
+        solved = self.crew.share(lambda some: hypothesise(*given, self.limits, new_figure(), some), candidates[chosen])
         self.stats["poses"] += len(solved[0])
         self.solved_from[solved[0][:, MATCH]] = True
 
         candidates, poses, tallies = (column[solved[2][:, FOUND] > 0] for column in solved)
         merits = log_odds("merit", merit_measures(tallies))
         good, solids = merits > MERIT_FLOOR, self._solids(candidates)
-        if self.limits:
-            good[good] = self.limits.admits(solids[good], poses[good], rough=True)
         new = candidates[good], solids[good], poses[good], merits[good]
         self.posed = _joined(self.posed, (*new, self._crowding(*new[1:3], *self.refined) / 2))
         return int(chosen.sum())
@@ -134,4 +129,4 @@ class Rounds:
         segments = [self.level.examine(self.network, h.solid, h.pose, np.array([1]))[1] for h in contested]
         self.matcher.confine(np.concatenate([np.empty(0, int), *segments]))
         self.level.around.covered[:] = False
-        self.limits = None
+        self.allowed, self.limits = np.ones_like(self.allowed), limits_of(self.network, Options())

@@ -17,7 +17,7 @@ from vdn.match.figure import CHANCE_RATIO
 from vdn.network.density import ANGLE, BINS, bin_edges
 from vdn.verify.complete import FOUND
 
-BUDGETS = 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 16000
+BUDGETS = 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 12000
 
 
 def table_1(dataset: Path) -> None:

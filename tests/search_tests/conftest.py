@@ -32,10 +32,11 @@ class Bench:
     def picture(self, *placed, camera=None):
         camera = camera or self.camera
         canvas = np.full((*camera.size[::-1], 3), BACKGROUND, np.uint8)
-        for name, pose in sorted(placed, key=lambda part: -part[1].apply(self.library.solids[part[0]].centre)[2]):
+        far_first = sorted(placed, key=lambda part: -part[1].apply(self.library.solids[part[0]].centre)[2])
+        for i, (name, pose) in enumerate(far_first):
             layer = Projection(self.library.solids[name], pose, camera).picture()
             drawn = (layer != BACKGROUND).any(axis=2)
-            canvas[drawn] = layer[drawn]
+            canvas[drawn] = np.roll(layer[drawn], i, axis=1) * (1 - 0.12 * (i // 3))  # no two parts of one colour
         return canvas
 
     def match(self, picture, **options):

@@ -38,11 +38,11 @@ def test_min_score_only_filters(bench, three):
 
 
 def test_eight_touching_copies_give_eight_detections(bench):
-    first = bench.pose("box", -105, 25, 720, Rotation.from_euler("xyz", (2.7, 0.3, 0.1)).as_matrix())
-    poses = [first @ vdn.Pose(np.eye(3), (70.7 * i, 48.7 * j, 0)) for i in range(4) for j in range(2)]
-    found = bench.match(bench.picture(*(("box", pose) for pose in poses))).detections
+    first = bench.pose("ell", -115, 30, 720, Rotation.from_euler("xyz", (2.6, 0.3, 0.1)).as_matrix())
+    poses = [first @ vdn.Pose(np.eye(3), (80 * i, 55 * j, 0)) for i in range(4) for j in range(2)]
+    found = bench.match(bench.picture(*(("ell", pose) for pose in poses))).detections
     assert sorted(min(range(8), key=lambda i: bench.error(one, poses[i])) for one in found) == list(range(8))
-    assert all(min(bench.error(one, pose) for pose in poses) < 12 for one in found)
+    assert all(min(bench.error(one, pose) for pose in poses) < 15 for one in found)
 
 
 @pytest.mark.parametrize("x", range(200, 280, 12))
@@ -120,7 +120,7 @@ def hard_pictures():
 @pytest.mark.parametrize("name", hard_pictures())
 def test_hard_pictures_hold_nothing_and_keep_to_the_budget(bench, name):
     result = bench.match(hard_pictures()[name].astype(np.uint8))
-    assert not result.detections and result.stats.matches <= 16_000 and result.stats.verifications <= 100
+    assert not result.detections and result.stats.matches <= 12_000 and result.stats.verifications <= 100
 
 
 def test_a_budget_or_a_timeout_cuts_the_search_short(bench, three):

@@ -1,6 +1,8 @@
 """Edge points of a grey or colour picture, to a fraction of a pixel."""
 
 import math
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,19 +12,35 @@ from polyhedra.jit import inner, kernel
 # Columns of the edgel table. The orientation is kept as a doubled angle, so that it has no polarity.
 X, Y, COS2, SIN2, STRENGTH, SHARPNESS = range(6)
 
+Each = Callable[..., Iterable[Any]]  # `map`, or a parallel form of it
+
+BAND = 80  # rows
 SOBEL_GAIN = 128.0  # of the 5x5 operator, on a ramp of one grey level a pixel
 WEAKEST = 0.55  # grey levels a pixel: a step of about two levels
 RELIEF = 0.35  # by which an edgel must stand above the gradient two pixels away, or it is a ripple on smooth shading
 
 
-def find_edgels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The edgels (n, 6) of a uint8 picture (h, w, channels), and a map (h, w) of their rows, -1 elsewhere."""
-    dx, dy = (cv2.Sobel(image, cv2.CV_16S, *order, ksize=5).reshape(len(image), -1) for order in ((1, 0), (0, 1)))
-    strength = np.empty(image.shape[:2], np.float32)
-    _strengths(dx, dy, strength)
-    index = np.full(strength.shape, -1, np.int32)
-    edgels = np.empty((strength.size * 2 // 3 + 1, 6), np.float32)  # pages that are never written cost nothing
-    return edgels[: _ridges(dx, dy, strength, index, edgels)], index
+def find_edgels(image: np.ndarray, each: Each = map) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A table (n, 6) of the edgels of a uint8 picture (h, w, channels), its rows in use, and their map (h, w).
+
+    The picture is taken in bands, which fit the cache and which `each` may share between threads.
+    """
+    height, width = image.shape[:2]
+    tops, room = range(0, height, BAND), BAND * width * 2 // 3
+    edgels = np.empty((room * len(tops), 6), np.float32)  # pages that are never written cost nothing
+    index = np.empty((height, width), np.int32)
+
+    def band(top: int) -> np.ndarray:
+        above = max(top - 4, 0)  # the operator reaches two rows, and so does the search for ridges
+        rows = image[above : top + BAND + 4]
+        dx, dy = (cv2.Sobel(rows, cv2.CV_16S, *order, ksize=5).reshape(len(rows), -1) for order in ((1, 0), (0, 1)))
+        strength, first = np.empty(rows.shape[:2], np.float32), top // BAND * room
+        index[top : top + BAND] = -1
+        _strengths(dx, dy, strength)
+        last = _ridges(dx, dy, strength, above, top, index, edgels[: first + room], first)
+        return np.arange(first, last, dtype=np.int32)
+
+    return edgels, np.concatenate(list(each(band, tops))), index
 
 
 @inner
@@ -52,13 +70,24 @@ def _strengths(dx: np.ndarray, dy: np.ndarray, strength: np.ndarray) -> None:
 
 
 @kernel
-def _ridges(dx: np.ndarray, dy: np.ndarray, strength: np.ndarray, index: np.ndarray, edgels: np.ndarray) -> int:
-    """Keep the maxima along the row or the column, whichever is nearer the gradient, and fit a parabola to each."""
+def _ridges(
+    dx: np.ndarray,
+    dy: np.ndarray,
+    strength: np.ndarray,
+    origin: int,
+    top: int,
+    index: np.ndarray,
+    edgels: np.ndarray,
+    count: int,
+) -> int:
+    """Keep the maxima along the row or the column, whichever is nearer the gradient, and fit a parabola to each.
+
+    The gradients start at row `origin` of the picture, and the band at `top`. Returns the table's new count.
+    """
     height, width = strength.shape
     colour = dx.shape[1] > width
     peaks = np.empty(width, np.int32)
-    count = 0
-    for y in range(2, height - 2):
+    for y in range(max(top - origin, 2), min(top - origin + BAND, height - 2)):
         above, row, below, row_dx, row_dy = strength[y - 1], strength[y], strength[y + 1], dx[y], dy[y]
         found = 0
         for x in range(2, width - 2):  # without branches: which pixels pass cannot be predicted
@@ -78,9 +107,9 @@ def _ridges(dx: np.ndarray, dy: np.ndarray, strength: np.ndarray, index: np.ndar
             flank = min(strength[y - 2 * j, x - 2 * i], strength[y + 2 * j, x + 2 * i])
             if s - flank < RELIEF:
                 continue
-            edgels[count, X], edgels[count, Y] = x + i * shift, y + j * shift
+            edgels[count, X], edgels[count, Y] = x + i * shift, origin + y + j * shift
             edgels[count, COS2], edgels[count, SIN2] = a * norm, b * norm
             edgels[count, STRENGTH], edgels[count, SHARPNESS] = s, 1 - flank / s
-            index[y, x] = count
+            index[origin + y, x] = count
             count += 1
     return count

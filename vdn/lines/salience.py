@@ -1,12 +1,10 @@
 """How likely a segment is to be the edge of an object, and not grain, shadow, print or noise."""
 
-from collections.abc import Callable
-from typing import Any
-
 import cv2
 import numpy as np
 
 from polyhedra.jit import kernel
+from vdn.lines.edgels import Each
 from vdn.lines.grid import CELL, Grid, grid_of
 from vdn.lines.segments import trace_segments
 
@@ -16,7 +14,7 @@ CROWD_CELL, ORIENTATIONS = 48, 18
 
 
 def salient_segments(
-    image: np.ndarray, mask: np.ndarray | None = None, each: Callable[..., Any] = map
+    image: np.ndarray, mask: np.ndarray | None = None, each: Each = map
 ) -> tuple[np.ndarray, np.ndarray]:
     """Segments (n, 4) whose middles lie in the bool mask, if there is one, and their probabilities (n,), best first.
 
@@ -27,7 +25,7 @@ def salient_segments(
         return np.empty((0, 4)), np.empty(0)
     crop = np.ascontiguousarray(image[top : top + height, left : left + width])
     # Blurred edges, and those of hue alone, which JPEG keeps at half size, break up at full size.
-    fine, coarse = each(trace_segments, [crop, halved(crop)])
+    fine, coarse = each(lambda picture: trace_segments(picture, each), [crop, halved(crop)])
     coarse[:, :4] = 2 * coarse[:, :4] + 0.5
     new = ~_repeated(coarse, fine, grid_of(fine[:, :4], 1.5, crop.shape))
     segments = np.concatenate([fine[:, :4], coarse[new, :4]]) + (left, top, left, top)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from polyhedra.jit import inner, kernel
-from vdn.lines.edgels import COS2, SHARPNESS, SIN2, STRENGTH, X, Y, find_edgels
+from vdn.lines.edgels import COS2, SHARPNESS, SIN2, STRENGTH, Each, X, Y, find_edgels
 
 SHORTEST = 6.0  # pixels
 STRAY = 1.0  # pixels from the line so far
@@ -24,11 +24,11 @@ def find_segments(image: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(trace_segments(image)[:, :4])
 
 
-def trace_segments(image: np.ndarray) -> np.ndarray:
+def trace_segments(image: np.ndarray, each: Each = map) -> np.ndarray:
     """Segments (n, 6): the end points, the mean gradient in grey levels a pixel, and a sharpness of at most 1."""
-    edgels, index = find_edgels(image)
-    seeds = np.argsort(255 - (20 * np.sqrt(edgels[:, STRENGTH])).astype(np.uint8), kind="stable")
-    segments = np.empty((len(edgels) // 4 + 1, 6))
+    edgels, used, index = find_edgels(image, each)
+    seeds = used[np.argsort(255 - (20 * np.sqrt(edgels[used, STRENGTH])).astype(np.uint8), kind="stable")]
+    segments = np.empty((len(used) // 4 + 1, 6))
     return segments[: _trace(edgels, index, seeds, segments)].copy()
 
 

@@ -15,7 +15,7 @@ from vdn.search.narrow import Narrowing
 from vdn.search.rounds import Rounds
 from vdn.verify.compete import HOPELESS, Hypothesis, Verdict, contest, settle
 
-MATCHES, ROUNDS = 16_000, 11  # the budget, for a picture of the usual area
+MATCHES, ROUNDS = 12_000, 11  # the budget, for a picture of the usual area
 SMALLEST, LARGEST, GROWTH = 0.5, 100.0, 0.8  # work grows as this power of the area searched, between these limits
 LIMITED_ROUNDS, RIVAL_ROUNDS = 4, 3  # when only some models or poses are wanted
 SURE = 4.5  # log odds at which an object is verified, and removes the matches that it explains
@@ -45,7 +45,8 @@ class Search:
         rounds = self.searched[level.pixel] = Rounds(level, matcher, self.stats, self.narrowing)
         for earlier in self.verified:
             rounds.remove(*level.examine(self.network, earlier.solid, earlier.pose))
-        rounds.grow(area)  # three lines are the fewest that fix a pose
+        for _ in range(2):  # to three lines, the fewest that fix a pose, and to four, which are the first to say much
+            rounds.grow(area)
         self._repeat(rounds, LIMITED_ROUNDS if limited else ROUNDS, area, self._done)
 
         # A look-alike that the limits left out must still compete, or it would pass for the part asked for.

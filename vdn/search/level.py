@@ -15,8 +15,8 @@ from vdn.network.arrays import Frozen
 from vdn.search.crew import Crew
 from vdn.verify.compete import Hypothesis
 from vdn.verify.complete import REACH, Surroundings
-from vdn.verify.context import account, bounds, covers, setting
-from vdn.verify.pieces import BEYOND, OUTSIDE
+from vdn.verify.context import covers, examine
+from vdn.verify.pieces import BEYOND
 from vdn.verify.refine import refine
 
 USUAL_AREA = 640 * 480  # budgets are stated for this, and grow with the area
@@ -44,7 +44,7 @@ class Level:
             pixel,
             grouping,
         )
-        self.crew = crew
+        self.crew, self.real = crew, np.empty((0, 0), bool) if valid is None else np.array(valid, order="C")
         self.camera = float(K[0, 0]), float(K[1, 1]), float(K[0, 2]), float(K[1, 2])
         self.area = (image.shape[0] * image.shape[1] if wanted is None else int(np.count_nonzero(wanted))) / USUAL_AREA
 
@@ -79,21 +79,11 @@ class Level:
     ) -> tuple[Hypothesis, np.ndarray]:
         """Refine a pose and judge it on its own. Also returns the segments that it explains."""
         pose, work = pose.copy(), np.zeros((7, 7))
-        pieces = refine(network.shapes, solid, self.image, self.camera, reaches, pose, work)
-        if self.valid is not None:
-            inside = np.flatnonzero(pieces["state"] != OUTSIDE)
-            pieces["state"][inside[~self.valid[pieces["v"][inside].astype(int), pieces["u"][inside].astype(int)]]] = (
-                OUTSIDE
-            )
-        explained, pieces = account(network.shapes, solid, pose, self.scene, pieces)
+        given = network.shapes, solid, self.image, self.real, self.scene, self.pixel
+        explained, pieces, setting, box = examine(*given, reaches, pose, work)
         diameters = network.solids["diameter"]
-        fixed = *setting(self.scene, pieces, explained), math.log(len(diameters))
-        if self.pixel != 1:
-            pieces["u"], pieces["v"] = self.to_full(pieces["u"]), self.to_full(pieces["v"])
-            pieces["length"] *= self.pixel
-        hypothesis = Hypothesis(
-            solid, float(diameters[solid]), pose, work[:6, :6], pieces, bounds(pieces), self.pixel, fixed
-        )
+        fixed = *setting, math.log(len(diameters))
+        hypothesis = Hypothesis(solid, float(diameters[solid]), pose, work[:6, :6], pieces, box, self.pixel, fixed)
         hypothesis.judge()
         return hypothesis, explained
 

@@ -4,8 +4,10 @@ Each stage hands its best work to the next through a queue. Everything is counte
 does not depend on the machine.
 """
 
+import operator
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,9 +25,9 @@ from vdn.verify.nearness import crowding
 from vdn.verify.score import log_odds, merit_measures
 
 # What each stage takes in one round, for a picture of the usual area.
-EXTENDED, SPECIALIZED, SOLVED, REFINED = 500, 600, 800, 8
+EXTENDED, SPECIALIZED, SOLVED, REFINED = 350, 450, 600, 7
 # Below these nothing is promising: two priorities, a probability, and log odds.
-EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, MERIT_FLOOR = 0.005, 0.001, 0.0003, -6.0
+EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, MERIT_FLOOR = 0.01, 0.002, 0.0005, -5.0
 RIVAL_MERIT = -1.5  # a pose this good is refined even when a verified object has explained its segments
 CROWDED = 2.0  # merit lost for the first pose refined in a place; it grows as the root of their number
 
@@ -49,10 +51,8 @@ class Rounds:
 
     def advance(self, area: float) -> bool:
         """Take matches up to completed 3D matches. Returns whether anything was promising."""
-        busy = self.grow(area)
-        busy += self._specialize(int(SPECIALIZED * area))
-        busy += self._solve(int(SOLVED * area))
-        return busy + len(self.posed[0]) > 0
+        busy = self._specialize(int(SPECIALIZED * area))
+        return busy + self._solve_and_grow(area) + len(self.posed[0]) > 0
 
     def grow(self, area: float) -> int:
         return self.matcher.grow(int(EXTENDED * area), EXTEND_FLOOR)
@@ -67,15 +67,22 @@ class Rounds:
         self.waiting = _joined(self.waiting, found, self.allowed[self._solids(found[0])])
         return len(selected)
 
-    def _solve(self, count: int) -> int:
-        """Solve and complete the poses of the likeliest candidates."""
+    def _solve_and_grow(self, area: float) -> int:
+        """Solve and complete the poses of the likeliest candidates, and meanwhile extend matches for the next round."""
+        count = int(SOLVED * area)
         network, matcher, (candidates, chances) = self.network, self.matcher, self.waiting
         chances = chances * matcher.open_share(candidates[:, MATCH])
         least = np.partition(chances, -count)[-count] if len(chances) > count else 0
         chosen = (chances >= least) & (chances > 0)
         self.waiting = tuple(column[~chosen & (chances > 0)] for column in self.waiting)
         given = network.nodes, network.occurrences, network.shapes, matcher.scene, self.level.around, matcher.pool
-        solved = self.crew.share(lambda some: hypothesise(*given, self.limits, new_figure(), some), candidates[chosen])
+        runs = np.array_split(candidates[chosen], 2 * self.crew.threads - 1)
+        jobs: list[Any] = [
+            partial(self.grow, area),
+            *(partial(hypothesise, *given, self.limits, new_figure(), run) for run in runs),
+        ]
+        grown, *results = self.crew.map(operator.call, jobs)
+        solved = [np.concatenate(parts) for parts in zip(*results, strict=True)]
         self.stats["poses"] += len(solved[0])
         self.solved_from[solved[0][:, MATCH]] = True
 
@@ -84,7 +91,7 @@ class Rounds:
         good, solids = merits > MERIT_FLOOR, self._solids(candidates)
         new = candidates[good], solids[good], poses[good], merits[good]
         self.posed = _joined(self.posed, (*new, self._crowding(*new[1:3], *self.refined) / 2))
-        return int(chosen.sum())
+        return grown + int(chosen.sum())
 
     def refine(self, area: float, patient: bool) -> list[tuple[Hypothesis, np.ndarray]]:
         """Refine the best poses. Each comes with the segments that it explains, the best first.

@@ -7,15 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vdn.network.models import Shapes
-from vdn.verify.context import APART, TOUCHING, behind, shared_support, yield_to
 from vdn.verify.evidence import measures
 from vdn.verify.nearness import poses_agree
-from vdn.verify.pieces import BEYOND, OPEN
+from vdn.verify.neighbours import beside
 from vdn.verify.score import log_odds
 from vdn.verify.solve import Pinhole
 
-RIVAL = 0.42  # share of either's support that makes two poses explanations of the same thing
 HOPELESS = -5.0  # log odds below which a pose wins nothing
+RECOVERY = 6.0  # that a pose may gain once what hides it is in the scene
 ACCEPTED = 0.0  # a winner above this hides and claims edges
 
 
@@ -59,18 +58,12 @@ class Verdict:
 
 def settle(hypotheses: list[Hypothesis], shapes: Shapes, camera: Pinhole, floor: float = HOPELESS) -> list[Verdict]:
     """Take the best pose with its rivals, judge the rest again with it in the scene, and repeat."""
-    left, verdicts = [copy.copy(h) for h in hypotheses if h.log_odds > 3 * floor], []
+    left, verdicts = [copy.copy(h) for h in hypotheses if h.log_odds > floor - RECOVERY], []
     while left and (best := max(left, key=lambda h: h.log_odds)).log_odds > floor:
-        contenders, rest = [best], []
+        contenders, rest = [best], list[Hypothesis]()
         for other in left:
-            if other is best:
-                continue
-            if not other.overlaps(best):
-                rest.append(other)
-            elif contest(other, best, shapes):
-                contenders.append(other)
-            else:
-                rest.append(other)
+            if other is not best:
+                (contenders if other.overlaps(best) and contest(other, best, shapes) else rest).append(other)
         left, distinct = rest, [best]
         for rival in sorted(contenders[1:], key=lambda h: -h.log_odds):
             if not any(same_pose(rival, kept, shapes, camera) for kept in distinct):
@@ -82,19 +75,13 @@ def settle(hypotheses: list[Hypothesis], shapes: Shapes, camera: Pinhole, floor:
 
 def contest(loser: Hypothesis, winner: Hypothesis, shapes: Shapes) -> bool:
     """Whether two poses are rivals. If not, and the winner is accepted, the loser is judged again beside it."""
-    apart, ratio, seen = 1.6 * max(loser.pixel, winner.pixel), loser.diameter / winner.diameter, winner.pieces
-    contact, share = shared_support(loser.pieces, seen, apart, ratio)
-    contacted, other_share = shared_support(seen, loser.pieces, apart, 1 / ratio) if share else (APART, 0)
-    if share > RIVAL or (share > RIVAL / 3 and other_share > RIVAL):
-        return True
-    if winner.log_odds > ACCEPTED:
-        lost = behind(shapes, seen, winner.pose, 1 / ratio, loser.solid, loser.pose)
-        lost &= (seen["kind"] < BEYOND) & (seen["state"] == OPEN) & (seen["support"] > 0.5) & (contacted != TOUCHING)
-        loser.contradicts += seen["length"][lost].sum() / (loser.pieces["length"].sum() + 1)
-        loser.pieces = loser.pieces.copy()
-        yield_to(loser.pieces, contact, behind(shapes, loser.pieces, loser.pose, ratio, winner.solid, winner.pose))
+    apart, ratio = 1.6 * max(loser.pixel, winner.pixel), loser.diameter / winner.diameter
+    own, other = (loser.solid, loser.pose, loser.pieces), (winner.solid, winner.pose, winner.pieces)
+    rivals, pieces, contradicts = beside(shapes, own, other, apart, ratio)
+    if not rivals and winner.log_odds > ACCEPTED:
+        loser.pieces, loser.contradicts = pieces, loser.contradicts + contradicts
         loser.judge()
-    return False
+    return rivals
 
 
 def same_pose(a: Hypothesis, b: Hypothesis, shapes: Shapes, camera: Pinhole) -> bool:

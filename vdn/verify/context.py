@@ -1,4 +1,4 @@
-"""A pose among the picture's segments and the other objects: what it explains, what it leaves, and what hides it."""
+"""A pose among the picture's segments: what it explains, what it leaves, and what lies around it."""
 
 import math
 
@@ -7,13 +7,53 @@ import numpy as np
 from polyhedra.jit import inner, kernel
 from vdn.match.scene import Scene
 from vdn.network.models import Shapes
-from vdn.verify.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, PAST, PIECES, SPUR, STRAY, coincide, hides
-from vdn.verify.solve import Pinhole, rotate, to_model
+from vdn.verify.pieces import (
+    BEYOND,
+    OPEN,
+    OUTSIDE,
+    PAST,
+    PIECES,
+    SPUR,
+    STRAY,
+    coincide,
+    hides,
+)
+from vdn.verify.refine import refine
+from vdn.verify.solve import Pinhole, to_model
 
 PROBES = 4  # points tested along each segment
 TURNS = 45  # bins of direction
-APART, ALIGNED, TOUCHING = range(3)  # two objects' pieces: apart in the picture, together there, or in space too
-TOUCH = 0.05  # diameters of depth
+
+
+@kernel
+def examine(
+    shapes: Shapes,
+    solid: int,
+    image: np.ndarray,
+    valid: np.ndarray,
+    scene: Scene,
+    pixel: float,
+    reaches: np.ndarray,
+    pose: np.ndarray,
+    work: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, tuple[float, float, float], tuple[float, float, float, float]]:
+    """`refine` a pose. Returns the segments that it explains, its pieces, its setting and its bounds.
+
+    `valid` masks the real pixels, unless it is empty. Pieces and bounds are in pixels `pixel` times smaller.
+    """
+    pieces = refine(shapes, solid, image, scene.camera, reaches, pose, work)
+    for piece in pieces:
+        if len(valid) and piece.state != OUTSIDE and not valid[int(piece.v), int(piece.u)]:
+            piece.state = OUTSIDE
+    explained, pieces = _account(shapes, solid, pose, scene, pieces)
+    setting = _setting(scene, pieces, explained)
+    for piece in pieces:
+        piece.u, piece.v, piece.length = (
+            (piece.u + 0.5) * pixel - 0.5,
+            (piece.v + 0.5) * pixel - 0.5,
+            piece.length * pixel,
+        )
+    return explained, pieces, setting, bounds(pieces)
 
 
 @kernel
@@ -31,7 +71,7 @@ def _on_ray(pose: np.ndarray, camera: Pinhole, u: float, v: float, depth: float)
     return to_model(pose, ((u - camera[2]) / camera[0] * depth, (v - camera[3]) / camera[1] * depth, depth))
 
 
-@kernel
+@inner
 def bounds(pieces: np.ndarray) -> tuple[float, float, float, float]:
     """Left, top, right and bottom, in the picture."""
     left, top, right, bottom = 1e9, 1e9, -1e9, -1e9
@@ -41,7 +81,7 @@ def bounds(pieces: np.ndarray) -> tuple[float, float, float, float]:
 
 
 @kernel
-def account(
+def _account(
     shapes: Shapes, solid: int, pose: np.ndarray, scene: Scene, pieces: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The segments that lie along the object's edges; and its pieces, with more for salient ones that do not."""
@@ -105,7 +145,7 @@ def _on_edge(probes: np.ndarray, i: int, pieces: np.ndarray) -> bool:
 
 
 @kernel
-def setting(scene: Scene, pieces: np.ndarray, explained: np.ndarray) -> tuple[float, float, float]:
+def _setting(scene: Scene, pieces: np.ndarray, explained: np.ndarray) -> tuple[float, float, float]:
     """How salient the segments along a pose's edges are; and how much lies around it, in all and parallel to them.
 
     A building or a grid is full of parallel lines, and some of them make a box by chance.
@@ -130,49 +170,3 @@ def setting(scene: Scene, pieces: np.ndarray, explained: np.ndarray) -> tuple[fl
             along = directions[turn - 1] / 2 + directions[turn % TURNS] + directions[(turn + 1) % TURNS] / 2
             around, parallel = around + weight, parallel + weight * along / total
     return salient / own, math.log1p(around / total), math.log1p(5 * parallel / total)
-
-
-@kernel
-def shared_support(pieces: np.ndarray, others: np.ndarray, apart: float, ratio: float) -> tuple[np.ndarray, float]:
-    """How each piece lies to the supported pieces of another object, and the share of support that lies on them.
-
-    `ratio` is this object's diameter over the other's.
-    """
-    contact, taken = np.empty(len(pieces), np.int8), np.empty(len(others), np.int64)
-    count = 0
-    for o in range(len(others)):
-        taken[count] = o
-        count += others[o].kind < BEYOND and others[o].support > 0.3 and others[o].state <= DOUBLED
-    shared, total = 0.0, 1e-9
-    for p in range(len(pieces)):
-        contact[p] = APART
-        for k in range(count):
-            if coincide(pieces, p, others, taken[k], apart):
-                near = pieces[p].kind < BEYOND and abs(pieces[p].depth * ratio - others[taken[k]].depth) < TOUCH
-                contact[p] = TOUCHING if near else ALIGNED
-                break
-        if pieces[p].kind < BEYOND and pieces[p].state == OPEN:
-            total += pieces[p].support * pieces[p].length
-            shared += pieces[p].support * pieces[p].length * (contact[p] != APART)
-    return contact, shared / total
-
-
-@kernel
-def behind(
-    shapes: Shapes, pieces: np.ndarray, pose: np.ndarray, ratio: float, other: int, other_pose: np.ndarray
-) -> np.ndarray:
-    """Which pieces another object hides. `ratio` is this object's diameter over the other's."""
-    points, eye = np.empty((len(pieces), 3)), np.empty(3)
-    eye[0], eye[1], eye[2] = to_model(other_pose, (0.0, 0.0, 0.0))
-    for p in range(len(pieces)):
-        x, y, z = rotate(pose, (pieces[p].x, pieces[p].y, pieces[p].z))
-        point = ratio * (x + pose[0, 3]), ratio * (y + pose[1, 3]), ratio * (z + pose[2, 3])
-        points[p, 0], points[p, 1], points[p, 2] = to_model(other_pose, point)
-    return hides(shapes, other, points, eye)
-
-
-def yield_to(pieces: np.ndarray, contact: np.ndarray, hidden: np.ndarray) -> None:
-    """An edge that another object explains is no support, unless they touch. One that it hides is not missing."""
-    state = pieces["state"]
-    state[(state == OPEN) & (contact == ALIGNED)] = CLAIMED
-    state[(state == OPEN) & (contact == APART) & hidden] = BEHIND

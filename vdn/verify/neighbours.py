@@ -1,0 +1,83 @@
+"""Two poses side by side: the edges that they share, and what one hides of the other."""
+
+import numpy as np
+
+from polyhedra.jit import kernel
+from vdn.network.models import Shapes
+from vdn.verify.context import bounds
+from vdn.verify.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, coincide, hides
+from vdn.verify.solve import rotate, to_model
+
+APART, ALIGNED, TOUCHING = range(3)  # two objects' pieces: apart in the picture, together there, or in space too
+TOUCH = 0.05  # diameters of depth
+RIVAL = 0.42  # share of either's support that makes two poses explanations of the same thing
+
+Posed = tuple[int, np.ndarray, np.ndarray]  # a solid, its pose and its pieces
+
+
+@kernel
+def beside(shapes: Shapes, own: Posed, other: Posed, apart: float, ratio: float) -> tuple[bool, np.ndarray, float]:
+    """Whether two poses are rivals; if not, the first's pieces with the other in the scene, and what it contradicts.
+
+    An edge that the other explains is no support, unless they touch there. One that it hides is not missing. The
+    first contradicts the other's support that it would hide, counted over its own length.
+    """
+    (solid, pose, pieces), (other_solid, other_pose, others) = own, other
+    contact, share = _shared_support(pieces, others, apart, ratio)
+    if share > RIVAL:
+        return True, pieces, 0.0
+    contacted, other_share = _shared_support(others, pieces, apart, 1 / ratio)
+    if share > RIVAL / 3 and other_share > RIVAL:
+        return True, pieces, 0.0
+    hidden = _behind(shapes, pieces, pose, ratio, other_solid, other_pose)
+    changed, length, lost = np.empty_like(pieces), 1.0, 0.0
+    for p in range(len(pieces)):
+        changed[p], length = pieces[p], length + pieces[p].length
+        if pieces[p].state == OPEN and (contact[p] == ALIGNED or (contact[p] == APART and hidden[p])):
+            changed[p].state = CLAIMED if contact[p] == ALIGNED else BEHIND
+    hidden = _behind(shapes, others, other_pose, 1 / ratio, solid, pose)
+    for o in range(len(others)):
+        supported = others[o].kind < BEYOND and others[o].state == OPEN and others[o].support > 0.5
+        lost += others[o].length * (supported and hidden[o] and contacted[o] != TOUCHING)
+    return False, changed, lost / length
+
+
+@kernel
+def _shared_support(pieces: np.ndarray, others: np.ndarray, apart: float, ratio: float) -> tuple[np.ndarray, float]:
+    """How each piece lies to the supported pieces of another object, and the share of support that lies on them.
+
+    `ratio` is this object's diameter over the other's.
+    """
+    contact, taken = np.empty(len(pieces), np.int8), np.empty(len(others), np.int64)
+    count = 0
+    for o in range(len(others)):
+        taken[count] = o
+        count += others[o].kind < BEYOND and others[o].support > 0.3 and others[o].state <= DOUBLED
+    shared, total, (left, top, right, bottom) = 0.0, 1e-9, bounds(others)
+    margin = 4 * apart + (right - left + bottom - top) / 40  # half a piece
+    for p in range(len(pieces)):
+        contact[p] = APART
+        within = left - margin < pieces[p].u < right + margin and top - margin < pieces[p].v < bottom + margin
+        for k in range(count * within):
+            if coincide(pieces, p, others, taken[k], apart):
+                near = pieces[p].kind < BEYOND and abs(pieces[p].depth * ratio - others[taken[k]].depth) < TOUCH
+                contact[p] = TOUCHING if near else ALIGNED
+                break
+        if pieces[p].kind < BEYOND and pieces[p].state == OPEN:
+            total += pieces[p].support * pieces[p].length
+            shared += pieces[p].support * pieces[p].length * (contact[p] != APART)
+    return contact, shared / total
+
+
+@kernel
+def _behind(
+    shapes: Shapes, pieces: np.ndarray, pose: np.ndarray, ratio: float, other: int, other_pose: np.ndarray
+) -> np.ndarray:
+    """Which pieces another object hides. `ratio` is this object's diameter over the other's."""
+    points, eye = np.empty((len(pieces), 3)), np.empty(3)
+    eye[0], eye[1], eye[2] = to_model(other_pose, (0.0, 0.0, 0.0))
+    for p in range(len(pieces)):
+        x, y, z = rotate(pose, (pieces[p].x, pieces[p].y, pieces[p].z))
+        point = ratio * (x + pose[0, 3]), ratio * (y + pose[1, 3]), ratio * (z + pose[2, 3])
+        points[p, 0], points[p, 1], points[p, 2] = to_model(other_pose, point)
+    return hides(shapes, other, points, eye)

@@ -60,8 +60,11 @@ def _shared_support(pieces: np.ndarray, others: np.ndarray, apart: float, ratio:
         within = left - margin < pieces[p].u < right + margin and top - margin < pieces[p].v < bottom + margin
         for k in range(count * within):
             if coincide(pieces, p, others, taken[k], apart):
-                near = pieces[p].kind < BEYOND and abs(pieces[p].depth * ratio - others[taken[k]].depth) < TOUCH
-                contact[p] = TOUCHING if near else ALIGNED
+                a, b = pieces[p], others[taken[k]]
+                # Two solids that touch share an edge only if they lie on either side of it.
+                one_side = a.side == b.side * (1 if a.nx * b.nx + a.ny * b.ny > 0 else -1)
+                near = a.kind < BEYOND and abs(a.depth * ratio - b.depth) < TOUCH
+                contact[p] = TOUCHING if near and not one_side else ALIGNED
                 break
         if pieces[p].kind < BEYOND and pieces[p].state == OPEN:
             total += pieces[p].support * pieces[p].length

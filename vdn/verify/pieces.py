@@ -8,7 +8,7 @@ import numpy as np
 from polyhedra.jit import inner, kernel
 from polyhedra.visibility import faces_eye, hidden
 from vdn.network.models import Shapes
-from vdn.verify.solve import Pinhole, between, project, rotate, to_model
+from vdn.verify.solve import Pinhole, between, cross, dot, project, rotate, to_model
 
 PIECES = np.dtype(
     [
@@ -16,6 +16,7 @@ PIECES = np.dtype(
         *((name, float) for name in ("u", "v", "nx", "ny", "length")),  # in the picture: middle, normal and length
         ("depth", float),  # in the object's diameters
         *((name, np.int32) for name in ("edge", "kind", "state")),
+        ("side", np.int32),  # of an outline: +1 if the object lies along the normal, -1 if against it; else 0
         # The best step of colour across it:
         ("offset", float),  # pixels along the normal
         ("strength", float),  # grey levels a pixel
@@ -56,6 +57,7 @@ def lay(shapes: Shapes, solid: int, pose: np.ndarray, camera: Pinhole, probes: b
         trim = 1.5 / length if length > 9 else 0.0  # a corner blurs the ends
         parts = int(length * (1 - 2 * trim) / step + 0.7) if length > step else 1
         outline = faces_eye(shapes.normals[e], shapes.convex[e], True, shapes.edges[e, 0], eye)
+        side = _side(shapes.normals[e], shapes.edges[e], eye) if outline else 0
         extra = int(probes and length > 15)
         for k in range(-extra, min(parts + extra, len(pieces) - count - 1)):
             beyond = k < 0 or k == parts
@@ -66,6 +68,7 @@ def lay(shapes: Shapes, solid: int, pose: np.ndarray, camera: Pinhole, probes: b
             pieces[count].nx, pieces[count].ny = (y0 - y1) / length, (x1 - x0) / length
             pieces[count].length = PAST if beyond else length * (1 - 2 * trim) / parts
             pieces[count].edge, pieces[count].kind = e - first, BEYOND if beyond else OUTLINE if outline else CREASE
+            pieces[count].side = side
             count += 1
     behind = hides(shapes, solid, points[:count], eye)
     kept = 0
@@ -74,6 +77,15 @@ def lay(shapes: Shapes, solid: int, pose: np.ndarray, camera: Pinhole, probes: b
             pieces[kept] = pieces[i]
             kept += 1
     return pieces[:kept]
+
+
+@inner
+def _side(normals: np.ndarray, ends: np.ndarray, eye: np.ndarray) -> int:
+    """The plane through the eye and an outline grazes the solid, which lies opposite the mean of its faces' normals."""
+    first = ends[0, 0] - eye[0], ends[0, 1] - eye[1], ends[0, 2] - eye[2]
+    second = ends[1, 0] - eye[0], ends[1, 1] - eye[1], ends[1, 2] - eye[2]
+    outward = normals[0, 0] + normals[1, 0], normals[0, 1] + normals[1, 1], normals[0, 2] + normals[1, 2]
+    return -1 if dot(cross(first, second), outward) > 0 else 1
 
 
 @kernel

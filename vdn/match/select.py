@@ -16,7 +16,7 @@ NEIGHBOURHOOD = 10  # matches selected in one round that may hold the same segme
 WEAR = 30.0  # selections around a segment that halve the priority of its matches
 ABSORPTION = 0.75  # a match adds little to the verification of a larger one that holds it
 LEAST_PAIR = 0.0007  # product of the probabilities of a pair that is worth trying
-PARTNERS = 8  # for each selection; a re-selection gets the next ones
+PARTNERS = 4  # for each selection; a re-selection gets the next ones
 CONNECTED, CONTINUOUS, NEAR = 4.0, 2.0, 0.0  # the tiers of partners. Grouping adds from 0 to 1.
 
 

@@ -41,12 +41,20 @@ def specialize(
         node, cut = pool.node[match], pool.tries[VERIFY, match] - 1
         reconstruct(nodes, node, pool.segments[match], scene, figure)
         radius = measure(nodes, node, scene.camera, figure)
+        closed = True
+        for i in range(nodes.size[node]):
+            closed &= figure.free[i] == 0
+        page, cut = (cut, 0) if closed else (0, cut)  # with no end to lengthen, another try takes the next candidates
         chance = _observe(nodes.size[node], occurrences.order[node], figure, radius, cut, edges)
         # odds(occurrence) = odds(match) · its share of the node · p(misfit | occurrence) / p(misfit | chance)
         odds = pool.probability[match] / (1.001 - pool.probability[match]) / (occurrences.total[node] * chance)
         scale = CUT_PRIORS[cut] / (1 / odds + _narrow(occurrences, node, nodes.size[node], edges, fits))
         base = occurrences.start[node]
-        shortlisted = _shortlist(fits[: occurrences.start[node + 1] - base], floor / scale / 2, listed)
+        shortlisted = 0
+        for _ in range(page + 1):
+            for i in listed[:shortlisted]:
+                fits[i] = 0
+            shortlisted = _shortlist(fits[: occurrences.start[node + 1] - base], floor / scale / 2, listed)
         # Each object's own densities then weigh it, by p(features | the object) / p(features | the node).
         general, holder, weight = metric_evidence(nodes, node, figure), -1, 0.0
         for i in listed[:shortlisted]:

@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     names = [f"{frame.scene:06d}_{frame.image:06d}" for frame in frames]
     rows: list[str] = []
     done = 0
-    with contextlib.closing(match.match_all(args, library, jobs, names, inputs)) as results:
+    with contextlib.closing(match.match_all(args, library, jobs, names, inputs, in_turn=True)) as results:
         for frame, result in zip(tracked(frames, "matching", "picture"), results, strict=True):
             if result is not None:
                 done += 1

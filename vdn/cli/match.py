@@ -66,11 +66,17 @@ def run(args: argparse.Namespace) -> int:
 
 
 def match_all(
-    args: argparse.Namespace, library: Library, jobs: Sequence[Job], names: Sequence[Any], inputs: Sequence[Any]
+    args: argparse.Namespace,
+    library: Library,
+    jobs: Sequence[Job],
+    names: Sequence[Any],
+    inputs: Sequence[Any],
+    in_turn: bool = False,
 ) -> Generator[Result | None, None, None]:
     """Each job's result under the search and drawing options, or None where it failed and that has been said.
 
-    Drawings take their stems from `names`, and overwrite no picture and none of the other `inputs`.
+    Drawings take their stems from `names`, and overwrite no picture and none of the other `inputs`. `in_turn` gives
+    all the threads to one picture at a time, which makes each picture quicker and the whole batch slower.
     """
     from dataclasses import replace
 
@@ -90,7 +96,7 @@ def match_all(
     jobs = [replace(job, options=options, painters=tuple(outputs)) for job in jobs]
 
     with arguments.executor_of(args) as executor:
-        alone = len(jobs) == 1 and executor is None  # then the threads go to the one picture
+        alone = (in_turn or len(jobs) == 1) and executor is None
         outcomes = (run_job(library, job) for job in jobs) if alone else run_jobs(library, jobs, executor, args.threads)
         with contextlib.closing(outcomes):
             for i, outcome in enumerate(outcomes):
@@ -105,7 +111,7 @@ def match_all(
 
 
 def json_line(picture: Any, result: Result) -> str:
-    return json.dumps({"image": str(picture), **result.to_json()}, default=lambda scalar: scalar.item())  # numpy's
+    return json.dumps({"image": str(picture), **result.to_json()})
 
 
 def table(picture: Any, result: Result) -> str:

@@ -87,10 +87,10 @@ def shuffled_likelihoods() -> Iterator[None]:
 
 
 def outcome(dataset: Path, pictures: list[Shot], libraries: Sequence[vdn.Library], **options: Any) -> list[float]:
-    """Recall, false alarms, and the mean matches, poses solved, poses refined and milliseconds for a picture."""
+    """Recall, false alarms, and the mean matches, poses solved and poses refined for a picture."""
     results = [[one.match(shot.picture, shot.camera, threads=1, **options) for one in libraries] for shot in pictures]
     hits, false, targets = tally(dataset, pictures, [[d for r in some for d in r.detections] for some in results])
-    work = [(r.stats.matches, r.stats.poses, r.stats.verifications, 1000 * r.seconds) for some in results for r in some]
+    work = [(r.stats.matches, r.stats.poses, r.stats.verifications) for some in results for r in some]
     return [hits / targets, false, *(np.sum(work, axis=0) / len(pictures)).round()]
 
 
@@ -127,6 +127,4 @@ def ablations(dataset: Path) -> None:
     rows = [(name, *curve[-1]) for name, curve in curves.items()] + [
         ("A network for each object", *outcome(dataset, pictures, apart))
     ]
-    table(
-        f"With the whole budget, on {dataset.name}", ("", "Recall", "False", "Matches", "Poses", "Refined", "ms"), rows
-    )
+    table(f"With the whole budget, on {dataset.name}", ("", "Recall", "False", "Matches", "Poses", "Refined"), rows)

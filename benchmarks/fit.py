@@ -23,6 +23,7 @@ import polyhedra
 import vdn
 from benchmarks.flats import walls
 from benchmarks.truth import Shot, library_of, searched, shots, which_object
+from vdn.match.scene import pinhole_of
 from vdn.verify import score
 from vdn.verify.compete import Hypothesis, settle
 from vdn.verify.complete import FOUND
@@ -128,8 +129,8 @@ def examples(runs: list[Run]) -> Examples:
     for library, shot, hypotheses, tolerance, *_ in runs:
         for found in hypotheses:
             found.judge()
-        K, taken = shot.camera.K, set()
-        for verdict in settle(hypotheses, library.frozen.shapes, (K[0, 0], K[1, 1], K[0, 2], K[1, 2]), FLOOR):
+        camera, taken = pinhole_of(shot.camera.K), set()
+        for verdict in settle(hypotheses, library.frozen.shapes, camera, FLOOR):
             contest, objects = (
                 len(rows),
                 [which_object(library, h.solid, h.pose, shot, tolerance) for h in verdict.contenders],

@@ -32,6 +32,11 @@ class Scene(NamedTuple):
     camera: tuple[float, float, float, float]  # fx, fy, cx, cy
 
 
+def pinhole_of(K: np.ndarray) -> tuple[float, float, float, float]:
+    """fx, fy, cx and cy, as the kernels take a camera."""
+    return float(K[0, 0]), float(K[1, 1]), float(K[0, 2]), float(K[1, 2])
+
+
 def prepare(
     segments: np.ndarray, probability: np.ndarray, K: np.ndarray, shape: tuple[int, ...], grouping: str
 ) -> Scene:
@@ -60,9 +65,8 @@ def prepare(
     near_start = np.searchsorted(start[order], np.arange(len(tails) + 1))
     near, tight, joined = np.r_[b, a][order], np.tile(tight, 2)[order], np.arange(len(segments)) >= pieces
     _drop_redundant(near_start, near, tight, directions, joined)
-    camera = float(K[0, 0]), float(K[1, 1]), float(K[0, 2]), float(K[1, 2])
     fit, affinity = np.tile(np.exp(gaps[:, 2]), 2)[order], np.tile(affinity, 2)[order]
-    return Scene(tails, directions, length, probability, joined, near_start, near, tight, fit, affinity, camera)
+    return Scene(tails, directions, length, probability, joined, near_start, near, tight, fit, affinity, pinhole_of(K))
 
 
 def _geometry(segments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ import numpy as np
 from vdn.lines import salient_segments
 from vdn.lines.grid import CELL, grid_of
 from vdn.lines.salience import halved
-from vdn.match.scene import Scene, prepare
+from vdn.match.scene import Scene, pinhole_of, prepare
 from vdn.network.arrays import Frozen
 from vdn.search.crew import Crew
 from vdn.verify.compete import Hypothesis
@@ -36,16 +36,10 @@ class Level:
         crew: Crew,
     ) -> None:
         """`valid` masks the real pixels and `wanted` those to search; `pixel` is their size in the full picture."""
-        self.image, self.K, self.valid, self.wanted, self.pixel, self.grouping = (
-            image,
-            K,
-            valid,
-            wanted,
-            pixel,
-            grouping,
-        )
-        self.crew, self.real = crew, np.empty((0, 0), bool) if valid is None else np.array(valid, order="C")
-        self.camera = float(K[0, 0]), float(K[1, 1]), float(K[0, 2]), float(K[1, 2])
+        self.image, self.K, self.valid, self.wanted = image, K, valid, wanted
+        self.pixel, self.grouping, self.crew = pixel, grouping, crew
+        self.real = np.empty((0, 0), bool) if valid is None else np.array(valid, order="C")  # `valid`, for a kernel
+        self.camera = pinhole_of(K)
         self.area = (image.shape[0] * image.shape[1] if wanted is None else int(np.count_nonzero(wanted))) / USUAL_AREA
 
     def pyramid(self) -> Iterator["Level"]:

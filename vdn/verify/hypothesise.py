@@ -15,7 +15,7 @@ from vdn.network.models import MAX_SIGHTED, Shapes
 from vdn.network.structure import MAX_ELEMENTS
 from vdn.network.views import SAMPLES
 from vdn.verify.complete import MISFIT, TALLIES, Surroundings, common_cell, complete, sight
-from vdn.verify.limits import Limits, upright
+from vdn.verify.limits import Limits, upright_symmetry
 from vdn.verify.solve import Vector, between, constrain, cross, dot, improve, rotate, to_model
 
 SMALLEST = 20.0  # pixels across an object
@@ -60,7 +60,7 @@ def hypothesise(
             matched = _fit(
                 nodes, node, shapes, solid, lines, scene, pool.segments[match], figure, cut, pose, rows, work
             )
-            matched *= upright(shapes, solid, pose, limits) >= 0
+            matched *= upright_symmetry(shapes, solid, pose, limits) >= 0
             tally[MISFIT] = max(work[6, 6], 0.0)
             if not (
                 matched and complete(shapes, solid, scene, around, pool.explained, pose, rows, matched, work, tally)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import kernel
 from vdn.network.models import Shapes
 from vdn.verify.solve import Vector, dot, rotate
 
@@ -18,8 +18,8 @@ class Limits(NamedTuple):
     least_cosine: float  # of the angle between them
 
 
-@inner
-def upright(shapes: Shapes, solid: int, pose: np.ndarray, limits: Limits) -> int:
+@kernel
+def upright_symmetry(shapes: Shapes, solid: int, pose: np.ndarray, limits: Limits) -> int:
     """Which of the object's symmetries makes this pose most upright, or -1 if the pose is outside the limits."""
     distance = math.sqrt(pose[0, 3] ** 2 + pose[1, 3] ** 2 + pose[2, 3] ** 2)
     if not limits.near[solid] <= distance <= limits.far[solid]:
@@ -32,9 +32,3 @@ def upright(shapes: Shapes, solid: int, pose: np.ndarray, limits: Limits) -> int
         if cosine > best + 1e-9:
             symmetry, best = s - first, cosine
     return symmetry
-
-
-@kernel
-def upright_symmetry(shapes: Shapes, solid: int, pose: np.ndarray, limits: Limits) -> int:
-    """`upright`, for Python to call."""
-    return upright(shapes, solid, pose, limits)

@@ -33,7 +33,6 @@ OUTLINE, CREASE, BEYOND, STRAY, SPUR = range(5)
 OPEN, DOUBLED, OUTSIDE, BEHIND, CLAIMED = range(5)  # states: only an open piece is evidence, for or against
 STEP = 8.0  # pixels, on an object of ordinary size
 PAST = 7.0  # pixels from a corner to the probe past it
-WIDEST = 7  # pixels of profile on either side
 
 
 @kernel

@@ -6,14 +6,13 @@ import numpy as np
 
 from polyhedra.jit import inner, kernel
 from vdn.network.models import Shapes
-from vdn.verify.pieces import BEYOND, DOUBLED, OPEN, WIDEST, coincide, lay, look
+from vdn.verify.pieces import BEYOND, DOUBLED, OPEN, coincide, lay, look
 from vdn.verify.solve import WEIGHT, Pinhole, constrain, improve
 
-NOISE, BESIDE_PULL = (
-    0.55,
-    1.6,
-)  # pixels by which a step of unit strength is moved by noise, and by a unit step beside it
-DOUBT = 12.0
+NOISE = 0.55  # pixels by which noise moves a step of unit strength
+BESIDE_PULL = 1.6  # and by which a unit step beside it does
+DOUBT = 12.0  # growth of the covariance for each unit of chi-square that a constraint leaves
+JUDGED = 5  # pixels on either side of an edge in which the final pose's evidence is sought
 EDGE_ERROR = 0.04  # pixels by which shading moves a whole edge, so that its pieces do not average out
 
 
@@ -31,7 +30,7 @@ def refine(
 
     `work` (7, 7) is left as `improve` leaves it.
     """
-    profile = np.empty((2 * max(WIDEST, reaches[0]) + 5, 5))
+    profile = np.empty((2 * max(JUDGED, reaches[0]) + 5, 5))
     pieces = lay(shapes, solid, pose, camera, False)
     rows = np.empty((len(pieces), 7))
     misfit, count = 0.0, 0
@@ -45,7 +44,7 @@ def refine(
     for i in range(36):
         work[i // 6, i % 6] /= doubt
     pieces = lay(shapes, solid, pose, camera, True)
-    look(image, pose, camera, WIDEST - 2, 1.0, pieces, profile)
+    look(image, pose, camera, JUDGED, 1.0, pieces, profile)
     _weigh(pieces)
     return pieces
 

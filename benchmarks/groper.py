@@ -19,7 +19,7 @@ from benchmarks import cutouts, dataset
 from benchmarks.tables import table
 from vdn.group import Groups, Parameters, group_picture, ranked_pairs
 from vdn.outlines import Outlines, Settings
-from vdn.picture import read_picture
+from vdn.picture.decode import read_picture
 
 FIRST = 30  # pairs examined for Figure 18
 ON_EDGE = 2.5  # pixels

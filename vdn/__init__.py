@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any
 from vdn.errors import CameraError, LibraryError, ModelError, NetworkError, PictureError, QueryError, VdnError
 
 if TYPE_CHECKING:
-    from vdn.batch import match_many
+    from vdn.api.batch import match_many
+    from vdn.api.library import Library, compile_library, load
     from vdn.camera import Camera
-    from vdn.library import Library, compile_library, load
     from vdn.match.plain import Match, extend
-    from vdn.options import Options
-    from vdn.picture import read_picture
-    from vdn.pose import Pose
-    from vdn.results import Detection, Inspection, Result
+    from vdn.picture.decode import read_picture
+    from vdn.pose.transform import Pose
+    from vdn.report.results import Detection, Inspection, Result
+    from vdn.search.options import Options
 
 __version__ = "0.1.0"
 
@@ -49,14 +49,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "batch": ("match_many",),
+    "api.batch": ("match_many",),
     "camera": ("Camera",),
-    "library": ("Library", "compile_library", "load"),
+    "api.library": ("Library", "compile_library", "load"),
     "match.plain": ("Match", "extend"),
-    "options": ("Options",),
+    "search.options": ("Options",),
     "picture": ("read_picture",),
-    "pose": ("Pose",),
-    "results": ("Detection", "Inspection", "Result"),
+    "pose.transform": ("Pose",),
+    "report.results": ("Detection", "Inspection", "Result"),
 }
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

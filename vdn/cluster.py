@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
-from vdn import batch
+from vdn.api import batch
 from vdn.errors import VdnError
 
 try:
@@ -18,7 +18,7 @@ except ImportError as cause:
     raise VdnError('a scheduler needs dask.distributed: install vdn with its extra, pip install ".[dask]"') from cause
 
 if TYPE_CHECKING:
-    from vdn.library import Library
+    from vdn.api.library import Library
 
 PATIENCE = 10  # seconds to wait for the scheduler, and then for its first worker
 

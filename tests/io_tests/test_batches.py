@@ -9,7 +9,8 @@ import pytest
 from distributed import LocalCluster
 
 import vdn
-from vdn import batch, demo
+from vdn import demo
+from vdn.api import batch
 from vdn.cli import main
 from vdn.cluster import connect
 
@@ -43,7 +44,7 @@ class Far(Executor):
 
     def submit(self, function):
         message, future = pickle.dumps(function), Future()
-        self.sent += b"vdn.library" in message
+        self.sent += b"vdn.api.library" in message
         future.set_result(pickle.loads(pickle.dumps(pickle.loads(message)())))
         return future
 

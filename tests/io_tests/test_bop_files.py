@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from vdn import bop
+from vdn.api import bop
 from vdn.errors import VdnError
-from vdn.pose import Pose
+from vdn.pose.transform import Pose
 
 
 def scene(folder, pictures, images, cameras="scene_camera.json"):

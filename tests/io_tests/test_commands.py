@@ -37,7 +37,7 @@ def test_the_demo_finds_its_parts(run, demo_poses):
 
 def test_progress_off_a_terminal_is_plain_lines(run, monkeypatch):
     assert run("compile models/tee.stl -o tee.vdn")[2] == "vdn: reading 1 model\nvdn: describing 1 model\n"
-    monkeypatch.setattr("vdn.progress.INTERVAL", 0)
+    monkeypatch.setattr("vdn.support.progress.INTERVAL", 0)
     assert run("compile models -o all.vdn")[2].endswith("\nvdn: describing 4 models: 3 done\n")
 
 

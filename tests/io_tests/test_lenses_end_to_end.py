@@ -8,7 +8,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import vdn
-from vdn import demo, draw
+from vdn import demo
+from vdn.report import draw
 
 PINHOLE = vdn.Camera.load(demo.CAMERA)
 LENSES = {

@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 
 from vdn.camera import Camera
 from vdn.errors import CameraError, PictureError
-from vdn.picture import find_pictures, read_picture
+from vdn.picture.decode import find_pictures, read_picture
 
 RGB = cv2.resize(np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8), (64, 48))
 GREY = RGB[..., :1]

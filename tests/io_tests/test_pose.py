@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from vdn.errors import VdnError
-from vdn.pose import Pose
+from vdn.pose.transform import Pose
 
 A = Pose(cv2.Rodrigues(np.array([0.3, -1.1, 0.5]))[0], (1, 2, 30))
 B = Pose(cv2.Rodrigues(np.array([2.0, 0.1, 0.4]))[0], (-4, 0, 7))

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from vdn.errors import VdnError
-from vdn.files import atomic_write, check_outputs, read_bytes
+from vdn.support.files import atomic_write, check_outputs, read_bytes
 
 
 @pytest.fixture

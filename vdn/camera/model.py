@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from vdn.camera import formats, pinhole, syntax
 from vdn.camera.lens import Lens
 from vdn.errors import CameraError
-from vdn.files import PathLike, naming, read_bytes
+from vdn.support.files import PathLike, naming, read_bytes
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from vdn.errors import VdnError
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from vdn.batch import Cameras
+    from vdn.api.batch import Cameras
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -77,8 +77,8 @@ def search_of(args: argparse.Namespace) -> dict[str, Any]:
 
     import cv2
 
-    from vdn.options import Options
-    from vdn.picture import read_picture
+    from vdn.picture.decode import read_picture
+    from vdn.search.options import Options
 
     given = {field.name: getattr(args, field.name, None) for field in dataclasses.fields(Options)}
     options = {name: value for name, value in given.items() if value is not None}

@@ -9,7 +9,7 @@ from typing import Any
 from vdn.cli import arguments, match
 from vdn.cli.process import say
 from vdn.errors import VdnError
-from vdn.files import atomic_write, check_outputs, naming
+from vdn.support.files import atomic_write, check_outputs, naming
 
 
 def add_parser(subparsers: Any) -> None:
@@ -29,9 +29,10 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn import bop, load
-    from vdn.batch import Job
-    from vdn.progress import tracked
+    from vdn import load
+    from vdn.api import bop
+    from vdn.api.batch import Job
+    from vdn.support.progress import tracked
 
     library = load(args.library)
     with naming(args.library):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from vdn.cli import match
-from vdn.files import atomic_write, check_outputs
+from vdn.support.files import atomic_write, check_outputs
 
 
 def add_parser(subparsers: Any) -> None:
@@ -15,8 +15,9 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn import Camera, compile_library, demo, draw
-    from vdn.picture import read_picture
+    from vdn import Camera, compile_library, demo
+    from vdn.picture.decode import read_picture
+    from vdn.report import draw
 
     saved, drawn = Path(args.output, "demo.vdn"), Path(args.output, "demo.overlay.png")
     check_outputs([saved, drawn], [])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vdn.errors import VdnError
-from vdn.files import check_outputs
+from vdn.support.files import check_outputs
 
 
 def add_parser(subparsers: Any) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from vdn.cli import arguments
 from vdn.cli.process import say
 from vdn.errors import VdnError
-from vdn.files import atomic_write, check_outputs
+from vdn.support.files import atomic_write, check_outputs
 
 if TYPE_CHECKING:
     import numpy as np
@@ -40,8 +40,8 @@ def add_pictures(parser: argparse.ArgumentParser) -> None:
 
 def report_all(args: argparse.Namespace, report: Callable[[np.ndarray], Report], inputs: Sequence[str] = ()) -> int:
     """Print and draw a report on each picture, and go on past any that cannot be read. Returns the exit status."""
-    from vdn import draw
-    from vdn.picture import find_pictures, read_picture
+    from vdn.picture.decode import find_pictures, read_picture
+    from vdn.report import draw
 
     paths = find_pictures(args.images)
     overlays = [] if args.overlay is None else draw.output_paths(paths, args.overlay, args.command)
@@ -94,7 +94,7 @@ def _draw(picture: np.ndarray, groups: Groups, pairs: np.ndarray) -> np.ndarray:
     """Two panels: every group, and the likeliest pairs. A group is drawn a little towards its figure."""
     import numpy as np
 
-    from vdn import draw
+    from vdn.report import draw
 
     def inset(group: int, errors: float) -> np.ndarray:
         ends = groups.curve(group).view(np.complex128)

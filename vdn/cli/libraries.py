@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vdn.errors import LibraryError
-from vdn.files import check_outputs
+from vdn.support.files import check_outputs
 
 if TYPE_CHECKING:
-    from vdn.library import Library
+    from vdn.api.library import Library
 
 
 def check_output(output: str, models: Sequence[str] = ()) -> None:

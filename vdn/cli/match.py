@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 from vdn.cli import arguments
 from vdn.cli.process import say
 from vdn.errors import VdnError
-from vdn.files import atomic_write, check_outputs
+from vdn.support.files import atomic_write, check_outputs
 
 if TYPE_CHECKING:
-    from vdn.batch import Job
-    from vdn.library import Library
-    from vdn.results import Result
+    from vdn.api.batch import Job
+    from vdn.api.library import Library
+    from vdn.report.results import Result
 
 
 def add_parser(subparsers: Any) -> None:
@@ -44,8 +44,8 @@ def add_drawings(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from vdn import load
-    from vdn.batch import Job
-    from vdn.picture import find_pictures
+    from vdn.api.batch import Job
+    from vdn.picture.decode import find_pictures
 
     camera, library = arguments.camera_of(args), load(args.library)
     pictures, failed = [], False
@@ -80,8 +80,8 @@ def match_all(
     """
     from dataclasses import replace
 
-    from vdn import draw
-    from vdn.batch import run_job, run_jobs
+    from vdn.api.batch import run_job, run_jobs
+    from vdn.report import draw
 
     options, outputs = arguments.search_of(args), {}
     if unknown := set(args.models or ()) - set(library.solids):

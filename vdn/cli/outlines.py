@@ -63,7 +63,7 @@ def _table(result: Result) -> str:
 def _draw(picture: np.ndarray, outlines: Outlines, result: Result) -> np.ndarray:
     import numpy as np
 
-    from vdn import draw
+    from vdn.report import draw
 
     canvas = draw.canvas_of(picture)
     placed = list(zip(result.detections, itertools.cycle(draw.COLOURS)))

@@ -16,7 +16,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from vdn import files
+from vdn.support import files
 
 INTERRUPTED = 128 + signal.SIGINT
 _GRACE = 0.4  # seconds for a command to unwind after Ctrl-C

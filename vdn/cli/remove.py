@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from vdn.cli import libraries
-from vdn.files import naming
+from vdn.support.files import naming
 
 
 def add_parser(subparsers: Any) -> None:

@@ -14,7 +14,7 @@ from vdn.compile.describe import Description, describe
 from vdn.compile.organise import organise
 from vdn.compile.sources import Sources, checked_unit, in_one_unit, read_solids, report
 from vdn.errors import ModelError, VdnError
-from vdn.progress import tracked
+from vdn.support.progress import tracked
 
 POOLED = 100  # models that are worth the seconds that worker processes take to start
 

@@ -10,8 +10,8 @@ from typing import Any
 import polyhedra
 from polyhedra import MESH_SUFFIXES, UNITS, Polyhedron, PolyhedronError
 from vdn.errors import ModelError
-from vdn.files import naming
-from vdn.progress import tracked
+from vdn.support.files import naming
+from vdn.support.progress import tracked
 
 Sources = Any  # a path, a folder, a trimesh mesh or a polyhedron; several of them; or a mapping from names to them
 

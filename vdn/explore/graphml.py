@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 
 from vdn.errors import VdnError
-from vdn.files import PathLike, atomic_write
 from vdn.query.tables import as_json
+from vdn.support.files import PathLike, atomic_write
 
 if TYPE_CHECKING:
-    from vdn.library import Library
+    from vdn.api.library import Library
 
 
 def write_graphml(library: Library, path: PathLike) -> None:

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vdn.explore.figures import example, sketch
-from vdn.files import PathLike, atomic_write
 from vdn.network.density import BINS, LOG_RATIO
 from vdn.network.graph import combinations, generalization
+from vdn.support.files import PathLike, atomic_write
 
 if TYPE_CHECKING:
-    from vdn.library import Library
+    from vdn.api.library import Library
 
 _DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 

@@ -19,10 +19,10 @@ from vdn.match.matcher import BatchExtension, Matcher
 from vdn.match.scene import Scene
 from vdn.network.arrays import MEETING, SHARED, Frozen, Nodes, Table
 from vdn.network.structure import MAX_ELEMENTS
-from vdn.results import Line, Step
+from vdn.report.results import Line, Step
 
 if TYPE_CHECKING:
-    from vdn.library import Library
+    from vdn.api.library import Library
 
 Segments = tuple[int | None, ...]
 

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from vdn.errors import LibraryError
-from vdn.files import PathLike, atomic_write, naming
+from vdn.support.files import PathLike, atomic_write, naming
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 8 << 30

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vdn.errors import ModelError
-from vdn.files import PathLike, naming, read_bytes
 from vdn.outlines.settings import SHORTEST
+from vdn.support.files import PathLike, naming, read_bytes
 
 MAX_FILE_BYTES = 256 << 20
 MAX_EXTENT = 100_000.0  # pixels

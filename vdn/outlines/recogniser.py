@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vdn.errors import ModelError
-from vdn.files import PathLike, naming
 from vdn.group import Parameters
 from vdn.outlines.edges import clear_edges
 from vdn.outlines.evidence import Evidence
@@ -20,7 +19,8 @@ from vdn.outlines.models import area, polygon, read_outlines, ring
 from vdn.outlines.orders import groper, searcher
 from vdn.outlines.search import Search
 from vdn.outlines.settings import Settings
-from vdn.picture import Source, read_picture
+from vdn.picture.decode import Source, read_picture
+from vdn.support.files import PathLike, naming
 
 _AMPLE = 80.0  # pixels: the side of a square as large as a part need be in the picture searched
 

@@ -21,7 +21,7 @@ from vdn.network.models import Model
 from vdn.network.views import SAMPLES, view_directions
 
 if TYPE_CHECKING:
-    from vdn.library import Library
+    from vdn.api.library import Library
 
 TOLERANCE = 0.01  # of the diameter: a pixel or two, for a part of the usual size in the picture
 SPACING = 0.02  # of the diameter, between the points that are compared along an edge

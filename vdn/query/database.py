@@ -28,7 +28,7 @@ from vdn.network.arrays import Frozen
 from vdn.query import tables
 from vdn.query.engine import LONGEST, Engine
 from vdn.query.guard import reading
-from vdn.results import Step
+from vdn.report.results import Step
 
 CACHE_BYTES = 1 << 30  # past this, the databases that were used longest ago are deleted
 SLOW = 5000  # nodes; the database of a larger network takes long enough to build that people should be told

@@ -11,7 +11,7 @@ from vdn.network.density import Feature, bin_edges
 from vdn.network.graph import SPECIALIZES_TO, generalization, inherited
 
 if TYPE_CHECKING:
-    from vdn.library import Library
+    from vdn.api.library import Library
 
 DECISIVE = 3.0  # the odds at which a measurement tells two objects apart
 

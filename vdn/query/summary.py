@@ -9,7 +9,7 @@ import numpy as np
 from vdn.query.alike import look_alikes
 
 if TYPE_CHECKING:
-    from vdn.library import Library
+    from vdn.api.library import Library
 
 
 def summary(library: Library, least: float = 0.1) -> dict[str, Any]:

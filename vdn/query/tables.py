@@ -13,7 +13,7 @@ from vdn.network.freeze import thaw
 from vdn.network.graph import COMBINES_INTO, SPECIALIZES_TO
 from vdn.network.structure import Structure
 from vdn.network.views import SAMPLES, view_directions
-from vdn.results import Step
+from vdn.report.results import Step
 
 Row = Sequence[Any]
 

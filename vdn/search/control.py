@@ -9,9 +9,9 @@ from collections.abc import Callable
 from vdn.match.matcher import Matcher
 from vdn.match.plain import batched
 from vdn.network.arrays import Frozen
-from vdn.options import Options
 from vdn.search.level import Level
 from vdn.search.narrow import Narrowing
+from vdn.search.options import Options
 from vdn.search.rounds import Rounds
 from vdn.verify.compete import HOPELESS, Hypothesis, Verdict, contest, settle
 

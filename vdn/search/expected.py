@@ -5,11 +5,11 @@ import numpy as np
 from vdn.camera import Camera
 from vdn.errors import VdnError
 from vdn.network.arrays import Frozen
-from vdn.options import Options
-from vdn.pose import Pose
-from vdn.results import Detection, Inspection
+from vdn.pose.transform import Pose
+from vdn.report.results import Detection, Inspection
 from vdn.search.find import prepared, result_of
 from vdn.search.level import Level
+from vdn.search.options import Options
 from vdn.search.report import Reporter
 from vdn.verify.compete import Hypothesis
 from vdn.verify.context import covers

@@ -6,7 +6,7 @@ import numpy as np
 
 from vdn.group import Parameters, convex_groups
 from vdn.match.select import VERIFY
-from vdn.results import Detection, Result, Stalled
+from vdn.report.results import Detection, Result, Stalled
 from vdn.search.control import Search
 from vdn.search.report import Reporter
 from vdn.verify.compete import Verdict

@@ -8,15 +8,15 @@ import numpy as np
 from vdn.camera import Camera
 from vdn.errors import CameraError
 from vdn.network.arrays import Frozen
-from vdn.options import Options
-from vdn.picture import Source, read_picture
-from vdn.results import Detection, Result, Stats
+from vdn.picture.decode import Source, read_picture
+from vdn.report.results import Detection, Result, Stats
 from vdn.search.control import Search
-from vdn.search.crew import Crew
 from vdn.search.explain import explained
 from vdn.search.level import Level
 from vdn.search.narrow import Narrowing
+from vdn.search.options import Options
 from vdn.search.report import Reporter
+from vdn.support.threads import Crew
 from vdn.verify.compete import Verdict
 
 LEAST_RIVAL = 0.001  # a less probable rival is not listed

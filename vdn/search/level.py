@@ -12,7 +12,7 @@ from vdn.lines.grid import CELL, grid_of
 from vdn.lines.salience import halved
 from vdn.match.scene import Scene, pinhole_of, prepare
 from vdn.network.arrays import Frozen
-from vdn.search.crew import Crew
+from vdn.support.threads import Crew
 from vdn.verify.compete import Hypothesis
 from vdn.verify.complete import REACH, Surroundings
 from vdn.verify.context import covers, examine

@@ -8,7 +8,7 @@ import numpy as np
 from vdn.camera import Camera
 from vdn.errors import VdnError
 from vdn.network.arrays import Frozen
-from vdn.options import Options
+from vdn.search.options import Options
 from vdn.verify.compete import Hypothesis
 from vdn.verify.limits import Limits, upright_symmetry
 from vdn.verify.pieces import BEYOND

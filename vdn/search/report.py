@@ -8,8 +8,8 @@ import numpy as np
 
 from vdn.camera import Camera
 from vdn.network.arrays import Frozen
-from vdn.pose import Pose
-from vdn.results import Detection, EdgeEvidence, Line, Rival, Step
+from vdn.pose.transform import Pose
+from vdn.report.results import Detection, EdgeEvidence, Line, Rival, Step
 from vdn.search.level import Level
 from vdn.search.rounds import Rounds
 from vdn.verify.compete import Hypothesis

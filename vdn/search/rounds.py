@@ -15,9 +15,9 @@ import numpy as np
 from vdn.match.figure import new_figure
 from vdn.match.matcher import Matcher
 from vdn.match.specialize import MATCH, OCCURRENCE
-from vdn.options import Options
 from vdn.search.level import Level
 from vdn.search.narrow import Narrowing, limits_of
+from vdn.search.options import Options
 from vdn.verify.compete import Hypothesis
 from vdn.verify.complete import FOUND
 from vdn.verify.hypothesise import hypothesise

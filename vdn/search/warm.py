@@ -7,8 +7,8 @@ import numpy as np
 
 from vdn.camera import Camera
 from vdn.network.arrays import Frozen
-from vdn.options import Options
 from vdn.search.find import find
+from vdn.search.options import Options
 
 _lock, _warm = threading.Lock(), threading.Event()
 

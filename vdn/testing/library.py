@@ -9,14 +9,14 @@ import numpy as np
 from hypothesis import strategies as st
 
 from polyhedra.jit import kernel
+from vdn.api.library import Library, load
 from vdn.errors import NetworkError
-from vdn.library import Library, load
 from vdn.match.evaluate import posteriors
 from vdn.network.arrays import Frozen
 from vdn.network.freeze import freeze
 from vdn.network.graph import check
-from vdn.pose import Pose
-from vdn.results import Detection, Rival
+from vdn.pose.transform import Pose
+from vdn.report.results import Detection, Rival
 from vdn.testing.extension import require, run
 from vdn.testing.matches import reference
 from vdn.testing.projection import Projection

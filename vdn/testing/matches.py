@@ -8,7 +8,7 @@ import networkx as nx
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from vdn.library import Library
+from vdn.api.library import Library
 from vdn.match.plain import Match, carry
 from vdn.network.graph import combinations
 from vdn.network.structure import ElementMap, Structure, compose

@@ -5,7 +5,7 @@ import itertools
 import networkx as nx
 from hypothesis import strategies as st
 
-from vdn.library import Library
+from vdn.api.library import Library
 from vdn.network.build import LINE, Builder, embeddings
 from vdn.network.graph import Combination, add_combination
 

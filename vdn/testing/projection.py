@@ -8,8 +8,8 @@ import numpy as np
 from polyhedra import Polyhedron, visible_edges
 from vdn.camera import Camera
 from vdn.errors import CameraError
-from vdn.pose import Pose
-from vdn.results import Line
+from vdn.pose.transform import Pose
+from vdn.report.results import Line
 
 Disc = tuple[float, float, float]  # x, y and radius
 

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 import polyhedra
 from polyhedra import Polyhedron
 from vdn.camera import Camera
-from vdn.pose import Pose
+from vdn.pose.transform import Pose
 from vdn.testing.projection import Disc, Projection
 
 GRAZING = np.sin(np.radians(12))  # in a general view, no face is nearer than this to being edge-on

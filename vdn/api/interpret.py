@@ -11,7 +11,7 @@ from vdn.match.matcher import Matcher
 from vdn.match.plain import Interpretation, Match, batched, interpretations
 from vdn.match.scene import prepare
 from vdn.network.arrays import Frozen
-from vdn.picture import Source, read_picture
+from vdn.picture.decode import Source, read_picture
 from vdn.search.find import decoded
 
 USUAL_VIEW = 45.0  # degrees across the picture, where no camera is given

@@ -13,10 +13,10 @@ import numpy as np
 from polyhedra import Polyhedron, visible_edges
 from polyhedra.visibility import hidden
 from vdn.camera import Camera
-from vdn.files import PathLike
+from vdn.support.files import PathLike
 
 if TYPE_CHECKING:
-    from vdn.results import Detection, Result
+    from vdn.report.results import Detection, Result
 
 Colour = tuple[int, int, int]
 

@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from vdn.camera import Camera
 from vdn.errors import PictureError
-from vdn.files import PathLike, naming, read_bytes
+from vdn.support.files import PathLike, naming, read_bytes
 
 MAX_PIXELS = 160_000_000
 MAX_FILE_BYTES = 2 << 30

@@ -15,17 +15,17 @@ from typing import TYPE_CHECKING, Any
 import cv2
 import numpy as np
 
-from vdn import draw
 from vdn.camera import Camera
 from vdn.errors import PictureError, VdnError
-from vdn.files import naming
-from vdn.options import Options
-from vdn.picture import Encoded, Exif, Source, as_array, read_picture
-from vdn.search.crew import cores
+from vdn.picture.decode import Encoded, Exif, Source, as_array, read_picture
+from vdn.report import draw
+from vdn.search.options import Options
+from vdn.support.files import naming
+from vdn.support.threads import cores
 
 if TYPE_CHECKING:
-    from vdn.library import Library
-    from vdn.results import Result
+    from vdn.api.library import Library
+    from vdn.report.results import Result
 
 Cameras = Camera | Callable[[tuple[int, int]], Camera]  # one camera, or one for a picture's (width, height)
 Painter = Callable[..., np.ndarray]  # draw.overlay or draw.explanation

@@ -13,19 +13,19 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from polyhedra import Polyhedron
+from vdn.api.interpret import interpret
 from vdn.camera import Camera
 from vdn.errors import LibraryError
-from vdn.files import PathLike
-from vdn.interpret import interpret
 from vdn.match.plain import Interpretation
 from vdn.network.arrays import Frozen
-from vdn.options import Options
-from vdn.picture import Source
-from vdn.pose import Pose
-from vdn.results import Detection, Inspection, Result, Step
+from vdn.picture.decode import Source
+from vdn.pose.transform import Pose
+from vdn.report.results import Detection, Inspection, Result, Step
 from vdn.search import expected
 from vdn.search.find import decoded, find
+from vdn.search.options import Options
 from vdn.search.warm import warm_up
+from vdn.support.files import PathLike
 
 if TYPE_CHECKING:  # the compiler and networkx are imported only where they are used: matching needs neither
     import networkx as nx

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vdn.pose import Pose
+from vdn.pose.transform import Pose
 
 Line = tuple[float, float, float, float]  # x0, y0, x1, y1
 

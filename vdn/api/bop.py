@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 from polyhedra import UNITS
 from vdn.camera import Camera
 from vdn.errors import CameraError, VdnError
-from vdn.files import PathLike, naming, read_bytes
-from vdn.picture import find_pictures
+from vdn.picture.decode import find_pictures
+from vdn.support.files import PathLike, naming, read_bytes
 
 if TYPE_CHECKING:
-    from vdn.results import Result
+    from vdn.report.results import Result
 
 HEADER = "scene_id,im_id,obj_id,score,R,t,time\n"
 TARGETS = ("test_targets_bop19.json", "test_targets_bop24.json")

@@ -1,0 +1,1 @@
+"""What a search found, in the frames and units of its user: results, their reasons, and drawings of them."""

@@ -58,17 +58,24 @@ def _draw(faces: Faces, triangles: np.ndarray, rounds: Rounds, widest: float) ->
     return _Drawing(sharp, outlines, skeleton[order], corners, lines[order], largest_drawing(corners, lines))
 
 
-def build(vertices: np.ndarray, triangles: np.ndarray, name: str, unit: str | None) -> Polyhedron:
-    """The solid that vertices (n, 3) and triangles (m, 3) bound. Raises Refusal."""
-    check_mesh(vertices, triangles)
-    # Work about the part's own middle and in its own size, so that no threshold depends on the file's frame or unit.
-    used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0
-    vertices, triangles = vertices[used], (np.cumsum(used) - 1)[triangles]
+def working_frame(vertices: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """A part's middle and size, and the uncertainty of a vertex in that size.
+
+    Working about the one and in the other, no threshold depends on the file's frame or unit.
+    """
     low, high = vertices.min(axis=0), vertices.max(axis=0)
     origin, size = (low + high) / 2, float(norm(high - low))
     if size < 1e-30:
         raise Refusal("it has no volume")
-    gap = GAP + min(ROUNDING * abs(origin).max() / size, 10 * GAP)
+    return origin, size, GAP + min(ROUNDING * abs(origin).max() / size, 10 * GAP)
+
+
+def build(vertices: np.ndarray, triangles: np.ndarray, name: str, unit: str | None) -> Polyhedron:
+    """The solid that vertices (n, 3) and triangles (m, 3) bound. Raises Refusal."""
+    check_mesh(vertices, triangles)
+    used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0
+    vertices, triangles = vertices[used], (np.cumsum(used) - 1)[triangles]
+    origin, size, gap = working_frame(vertices)
     faces, triangles = outer_surface(*closed_shells((vertices - origin) / size, triangles, gap), gap)
     across = _diameter(faces.vertices[np.unique(triangles)])
     faces, diameter = faces.scaled(1 / across), across * size

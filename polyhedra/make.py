@@ -23,18 +23,18 @@ def load(path: str | os.PathLike[str]) -> Polyhedron:
     from polyhedra.files import read
 
     with naming(os.fspath(path)):
-        vertices, triangles, unit = read(Path(path))
-        return build(vertices, triangles, Path(path).stem, unit)
+        model = read(Path(path))
+        return build(model.vertices, model.triangles, Path(path).stem, model.unit)
 
 
 def from_mesh(mesh: "trimesh.Trimesh | trimesh.Scene", name: str, unit: str | None = None) -> Polyhedron:
     """The solid of a trimesh mesh or scene, which is left as it is. `unit` labels its numbers; by default, its own."""
     from polyhedra.build import build
-    from polyhedra.files import flatten
+    from polyhedra.formats.scenes import flatten
 
     with naming(name):
-        vertices, triangles, declared = flatten(mesh)
-        return build(vertices, triangles, name, unit_name(unit) if unit else declared)
+        model = flatten(mesh)
+        return build(model.vertices, model.triangles, name, unit_name(unit) if unit else model.unit)
 
 
 def box(x: float, y: float, z: float, name: str = "box") -> Polyhedron:

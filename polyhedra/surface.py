@@ -25,7 +25,7 @@ def _manifold(vertices: np.ndarray, triangles: np.ndarray) -> Manifold:
     return solid
 
 
-def _arrays(solid: Manifold) -> tuple[np.ndarray, np.ndarray]:
+def arrays_of(solid: Manifold) -> tuple[np.ndarray, np.ndarray]:
     mesh = solid.to_mesh64()
     return np.array(mesh.vert_properties[:, :3]), np.array(mesh.tri_verts, dtype=np.int64)
 
@@ -61,13 +61,15 @@ def outer_surface(vertices: np.ndarray, shells: list[np.ndarray], gap: float) ->
     """The faces of the union of closed shells, and triangles (m, 3) into the faces' vertices."""
     if len(shells) == 1:
         return _merged(vertices, shells[0], gap)
-    bodies = []
-    for shell in shells:
-        faces, triangles = _merged(vertices, shell, gap)
-        bodies.append(_manifold(faces.vertices + _swelling(faces, gap), triangles))
-    union = Manifold.batch_boolean(bodies, OpType.Add)
+    union = Manifold.batch_boolean([body_of(vertices, shell, gap, swollen=True) for shell in shells], OpType.Add)
     outer = [body for body in union.decompose() if body.volume() > 0]  # not the cavities that bodies enclose
-    return _merged(*_arrays(Manifold.batch_boolean(outer, OpType.Add)), gap)
+    return _merged(*arrays_of(Manifold.batch_boolean(outer, OpType.Add)), gap)
+
+
+def body_of(vertices: np.ndarray, shell: np.ndarray, gap: float, swollen: bool) -> Manifold:
+    """A closed shell with its flat faces merged, for boolean operations."""
+    faces, triangles = _merged(vertices, shell, gap)
+    return _manifold(faces.vertices + _swelling(faces, gap) if swollen else faces.vertices, triangles)
 
 
 def _swelling(faces: Faces, gap: float) -> np.ndarray:
@@ -84,5 +86,5 @@ def occluder(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, n
     light, error = _compact(vertices, triangles), 0.0
     for tolerance in DECIMATION:
         if len(light[1]) > OCCLUDING_TRIANGLES:
-            light, error = _arrays(_manifold(vertices, triangles).simplify(tolerance)), tolerance
+            light, error = arrays_of(_manifold(vertices, triangles).simplify(tolerance)), tolerance
     return *light, error

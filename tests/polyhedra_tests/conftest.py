@@ -38,6 +38,12 @@ class Shop:
         return self.ell() - self.bore(8, 55, 20)
 
     @staticmethod
+    def assert_fills(solid, low, high, volume):
+        bounds = [solid.vertices.min(axis=0), solid.vertices.max(axis=0)]
+        np.testing.assert_allclose(bounds, [low, high], atol=1e-4 * solid.diameter)
+        assert solid.to_trimesh().volume == pytest.approx(volume, rel=2e-3)
+
+    @staticmethod
     def apart(first, second):
         """The furthest that a segment (k, 2, 3) of one set is from its like in the other."""
         return max(

@@ -2,6 +2,7 @@
 
 import struct
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,6 +86,36 @@ def test_every_format(tmp_path, name):
 def test_text_saved_on_windows(tmp_path, name, encoding):
     text = FILES[name]().decode().replace("\n", "\r\n")
     assert_is_the_ell(polyhedra.load(saved(tmp_path, name, text.encode(encoding))))
+
+
+@pytest.mark.parametrize("name", [*TEXTS, "text.stl"])
+def test_text_whose_lines_end_in_carriage_returns(tmp_path, name):
+    text = "# a first comment\n" * name.endswith(".off") + FILES[name]().decode()
+    assert_is_the_ell(polyhedra.load(saved(tmp_path, name, text.replace("\n", "\r").encode())))
+
+
+@pytest.mark.parametrize("start", ["# from C:\\parts", "mtllib C:\\parts", "o ell", "usemtl a # b", "vn 0 0 1 # c"])
+@pytest.mark.parametrize("name", ["a.obj", "relative.obj"])
+def test_a_backslash_continues_only_a_vertex_or_a_face(tmp_path, start, name):
+    text = TEXTS[name].replace("\nv ", f"\n{start}\\\nv ").replace("\nf ", " # d\\\nf \\ \n")
+    assert_is_the_ell(polyhedra.load(saved(tmp_path, name, text.encode())))
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high", "volume"),
+    [
+        ("backslash.obj", (0, 0, 0), (30, 20, 10), 6000),
+        ("cr.stl", (0, 0, 0), (30, 20, 10), 6000),
+        ("prusa_negative.3mf", (0, 0, 0), (30, 20, 10), 5000),
+        ("support.3mf", (0, 0, 0), (30, 20, 10), 6000),
+        ("partnumber.3mf", (0, 0, 0), (60, 20, 15), 12000),
+        ("item_path_mixed.3mf", (0, -5, 0), (40, 25, 25), 17000),
+        ("quantized.glb", (0, 0, 0), (0.03, 0.02, 0.01), 6e-6),
+        ("sparse.glb", (0, 0, 0), (50, 20, 10), 10000),
+    ],
+)
+def test_the_sample_files(shop, name, low, high, volume):
+    shop.assert_fills(polyhedra.load(Path(__file__).with_name("data") / name), low, high, volume)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -178,6 +209,17 @@ def test_step_arrives_in_metres(tmp_path, capfd):
     np.testing.assert_allclose(solid.edges / 0.0254, polyhedra.prism(OUTLINE, 50).edges, atol=1e-4)
     assert_refused(saved(tmp_path, "cut.stp", step_file()[:-200].encode()), "truncated")
     assert capfd.readouterr().out == ""
+
+
+def test_what_the_step_reader_prints_becomes_a_warning_or_the_cause(tmp_path, capfd, caplog):
+    pytest.importorskip("cascadio")
+    path = saved(tmp_path, "ell.step", step_file().replace("DATA;", "DATA;\n#900=VERTEX_POINT('',#901);").encode())
+    assert len(polyhedra.load(path).lines) == 18
+    (warning,) = caplog.messages
+    assert warning.startswith(f"{path}: ") and "Unresolved Reference" in warning and warning.isprintable()
+    assert_refused(saved(tmp_path, "bare.step", b"ISO-10303-21;END-ISO-10303-21;"), "expecting HEADER")
+    print("results")
+    assert tuple(capfd.readouterr()) == ("results\n", "")
 
 
 def test_step_without_the_extra(tmp_path, monkeypatch):

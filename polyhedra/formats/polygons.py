@@ -1,27 +1,28 @@
 """Readers for the formats whose faces may be polygons: OBJ, OFF and PLY.
 
 trimesh fans a concave polygon into a wrong surface, and cannot read an OFF or binary PLY file that mixes polygon
-sizes. Each reader here takes the file's bytes and returns vertices (n, 3) and triangles (m, 3).
+sizes.
 """
 
 import itertools
 import re
 from collections.abc import Sequence
 
-import charset_normalizer
 import numpy as np
 
+from polyhedra.formats.model import Model, decoded
 from polyhedra.geometry import area_vectors, dot, loop_area, triangulate
 from polyhedra.limits import Refusal, check_count, check_mesh
 
-Mesh = tuple[np.ndarray, np.ndarray]
 Properties = list[tuple[str, str, str | None]]  # name, type, and for a list the type of its length
 
 _TRUNCATED = "the file is truncated: it holds less than its header declares"
+# A vertex or face whose lines end in backslashes. After a comment or a name, one only ends a folder's path.
+_CONTINUED = re.compile(r"^[ \t]*[vf]\b(?:[^#\n]*\\[ \t]*\n)+", re.MULTILINE)
 _PLY_TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 
 
-def _split(points: Sequence | np.ndarray, polygons: Sequence | np.ndarray) -> Mesh:
+def _split(points: Sequence | np.ndarray, polygons: Sequence | np.ndarray) -> Model:
     """Cut polygons, convex or not, into triangles."""
     vertices = np.array(points, dtype=float).reshape(len(points), 3)
     sizes = np.array([len(polygon) for polygon in polygons], dtype=int)
@@ -35,24 +36,19 @@ def _split(points: Sequence | np.ndarray, polygons: Sequence | np.ndarray) -> Me
         unfolded = (size == 3) | (dot(areas, areas.sum(axis=1, keepdims=True)) > 0).all(axis=1)
         triangles.append(fans[unfolded].reshape(-1, 3))
         triangles += [triangulate(vertices, [loop], loop_area(vertices[loop])) for loop in loops[~unfolded]]
-    return vertices, np.concatenate(triangles)
-
-
-def decoded(data: bytes) -> str:
-    """The text of a file in any encoding; empty if it is not text."""
-    return str(charset_normalizer.from_bytes(data).best() or "").removeprefix("\ufeff")
+    return Model(vertices, np.concatenate(triangles))
 
 
 def _rows(text: str) -> list[str]:
     """The lines that hold something, without their comments."""
-    return [line for line in re.sub(r"#[^\r\n]*", "", text).splitlines() if line.strip()]
+    return [line for line in re.split(r"[\r\n]", re.sub(r"#[^\r\n]*", "", text)) if line.strip()]
 
 
-def read_obj(data: bytes) -> Mesh:
+def read_obj(data: bytes) -> Model:
     check_count(data.count(b"\nf "))
     points: list[list[float]] = []
     polygons = []
-    for row in _rows(re.sub(r"\\[ \t]*\r?\n", " ", decoded(data))):
+    for row in _rows(_CONTINUED.sub(lambda lines: re.sub(r"[\\\n]", " ", lines[0]), decoded(data))):
         kind, *words = row.split()
         if kind == "v":
             points.append([float(word) for word in words[:3]])
@@ -64,7 +60,7 @@ def read_obj(data: bytes) -> Mesh:
     return _split(points, polygons)
 
 
-def read_off(data: bytes) -> Mesh:
+def read_off(data: bytes) -> Model:
     rows = _rows(re.sub(r"^\s*[A-Z]*OFF", "", decoded(data), count=1, flags=re.MULTILINE))
     n, m = map(int, rows[0].split()[:2])
     check_count(m)
@@ -106,7 +102,7 @@ def _ply_element(body: memoryview, count: int, properties: Properties) -> tuple[
     return {name: [row[name] for row in rows] for name, _, _ in properties}, at
 
 
-def read_ply(data: bytes) -> Mesh:
+def read_ply(data: bytes) -> Model:
     if not re.match(rb"\W*ply", data):
         data = decoded(data).encode()
     end = re.search(rb"[\r\n][ \t]*end_header[ \t]*(\r\n|\n|\r)", data)

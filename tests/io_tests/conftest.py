@@ -8,6 +8,18 @@ import vdn
 from vdn import demo
 
 
+@pytest.fixture
+def load(tmp_path):
+    """`Camera.load` of a file that holds some bytes, some text, or a dict as JSON."""
+
+    def load(content, **options):
+        content = json.dumps(content) if isinstance(content, dict) else content
+        (tmp_path / "camera").write_bytes(content.encode() if isinstance(content, str) else content)
+        return vdn.Camera.load(tmp_path / "camera", **options)
+
+    return load
+
+
 @pytest.fixture(scope="session")
 def demo_library():
     library = vdn.compile_library([demo.MODELS], unit="mm")

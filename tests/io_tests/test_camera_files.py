@@ -11,19 +11,9 @@ from vdn.camera import Camera
 from vdn.errors import CameraError
 
 SAMPLES = Path(__file__).parent / "data" / "cameras"
-FILES = sorted(SAMPLES.glob("*/*"))
+FILES = sorted([*SAMPLES.glob("plain/*"), *SAMPLES.glob("distorted/*")])
 K = [[800, 0, 325.5], [0, 800, 235.5], [0, 0, 1]]
 D = [-0.21, 0.09, 0.0008, -1e-5, 0]
-
-
-@pytest.fixture
-def load(tmp_path):
-    def load(content, **options):
-        content = json.dumps(content) if isinstance(content, dict) else content
-        (tmp_path / "camera").write_bytes(content.encode() if isinstance(content, str) else content)
-        return Camera.load(tmp_path / "camera", **options)
-
-    return load
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.name}")
@@ -138,8 +128,8 @@ def survives(path, data):
     return np.isfinite(camera.project([0, 0, 1])).all()
 
 
-@settings(derandomize=True, max_examples=400, deadline=None, database=None)
-@given(sample=st.sampled_from(FILES), data=st.data())
+@settings(derandomize=True, max_examples=600, deadline=None, database=None)
+@given(sample=st.sampled_from(sorted(SAMPLES.glob("*/*"))), data=st.data())
 def test_fuzzed_bytes(tmp_path_factory, sample, data):
     content = bytearray(sample.read_bytes())
     pieces = st.binary(max_size=3) | st.sampled_from([b"nan", b"-", b"e999", b"[", b"{", b": ", b"\n", b"null", b"0"])
@@ -150,7 +140,10 @@ def test_fuzzed_bytes(tmp_path_factory, sample, data):
     assert survives(tmp_path_factory.getbasetemp() / "fuzzed-camera", content)
 
 
-NAMES = st.sampled_from(["K", "D", "fx", "k1", "width", "size", "roi", "binning_x", "distortion_model", "data"])
+NAMES = st.sampled_from(
+    ["K", "D", "fx", "k1", "width", "size", "roi", "binning_x", "distortion_model", "data", "model", "coeffs", "ppx"]
+    + ["cam0", "intrinsics", "fl_x", "frames", "RadialDistortion", "intrinsic_matrix", "fisheye", "P", "other"]
+)
 VALUES = st.recursive(
     st.none() | st.floats() | st.integers() | st.text(max_size=3) | st.sampled_from([K, D]),
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(NAMES, inner, max_size=3),

@@ -74,3 +74,12 @@ def test_uncalibrated_cameras():
     assert np.allclose(camera.project([[1, 0, 1], [0, 0, 1]]), [[639.5, 239.5], [319.5, 239.5]])
     assert np.allclose(camera.K, Camera.from_focal(320, (640, 480)).K)
     assert pickle.loads(pickle.dumps(camera)) == camera
+
+
+@pytest.mark.parametrize(("focal", "size"), [(26, (4032, 3024)), (120, (3024, 4032)), (50, (640, 480))])
+def test_a_focal_length_in_millimetres_is_caught(focal, size):
+    with pytest.raises(CameraError, match="not millimetres"):
+        Camera.from_focal(focal, size)
+    with pytest.raises(CameraError, match="not millimetres"):
+        Camera([[focal, 0, size[0] / 2], [0, focal, size[1] / 2], [0, 0, 1]])
+    assert Camera.from_focal(max(size) / 4, size).K[0, 0] == max(size) / 4  # as wide as ordinary lenses come

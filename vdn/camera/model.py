@@ -11,6 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vdn.camera import formats, pinhole, syntax
+from vdn.camera.calibration import Calibration, interpret
+from vdn.camera.fields import numbers
+from vdn.camera.formats import ros
 from vdn.camera.lens import Lens
 from vdn.errors import CameraError
 from vdn.support.files import PathLike, naming, read_bytes
@@ -19,6 +22,10 @@ log = logging.getLogger(__name__)
 
 # How far from the picture's centre, as a share of its side, a principal point may lie when no size was calibrated.
 _ODD_OFFSET, _WRONG_OFFSET = 0.05, 0.1
+# The shortest focal length, as a share of the picture's longer side, that is not taken for millimetres. Any camera may
+# be a fisheye, or one undistorted (161° across); one that needs no calibration is an ordinary lens (136°).
+_SHORTEST_FOCAL, _SHORTEST_ORDINARY_FOCAL = 1 / 12, 1 / 5
+_FILM = math.hypot(36, 24)  # the diagonal of 35 mm film
 
 
 class Camera:
@@ -34,36 +41,59 @@ class Camera:
         self._lens = _checked_lens(distortion, bool(fisheye))
         self._size = None if size is None else _checked_size(size)
         self._K = tuple(_checked_matrix(K, self._size).ravel().tolist())
+        self._crop: tuple[float, ...] | None = None  # see `Calibration`
 
     @classmethod
     def load(
         cls, path: PathLike, rectified: bool = False, *, fisheye: bool | None = None, size: ArrayLike | None = None
     ) -> Camera:
-        """Read a calibration saved by OpenCV, ROS, COLMAP or BOP, or a bare 3×3 matrix.
+        """Read a calibration of OpenCV, ROS, Kalibr, RealSense, Open3D, nerfstudio, MATLAB, COLMAP or BOP, or a matrix.
 
         `rectified` says that the pictures are already undistorted. `fisheye` and `size` supply what a file leaves out.
         """
         data = read_bytes(path, syntax.MAX_FILE_BYTES, CameraError)
         with naming(path):
-            return cls(*formats.interpret(syntax.parse(data), rectified, fisheye, size))
+            found = {interpret(camera, rectified, fisheye, size) for camera in formats.cameras(syntax.parse(data))}
+            if len(found) > 1:
+                raise CameraError(
+                    "holds a different camera for each picture; keep only one, or for a BOP data set use `vdn bop`"
+                )
+            return cls._of(found.pop())
 
     @classmethod
     def from_ros(cls, message: Any, rectified: bool = False) -> Camera:
         """From a ROS 1 or ROS 2 `CameraInfo`, or a dict of its fields, with its binning and region of interest."""
-        return cls(*formats.interpret(formats.ros_fields(message), rectified))
+        return cls._of(interpret(ros.from_message(message), rectified))
 
     @classmethod
     def from_focal(cls, focal: float, size: Sequence[int]) -> Camera:
         """An uncalibrated camera: the focal length in pixels, for pictures of `size` (width, height)."""
-        width, height = _checked_size(size)
-        return cls(np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]]), size=size)
+        side = max(_checked_size(size))
+        if 0 < focal < _SHORTEST_ORDINARY_FOCAL * side:
+            pixels = focal * math.hypot(*size) / _FILM
+            raise CameraError(
+                f"a focal length of {focal:g} is too short for a picture {side} pixels across: give pixels, not "
+                f"millimetres. A 35 mm equivalent of {focal:g} mm is about {pixels:.0f} pixels"
+            )
+        return cls._centred(focal, size)
 
     @classmethod
     def from_fov(cls, degrees: float, size: Sequence[int]) -> Camera:
         """An uncalibrated camera: the field of view across the width, for pictures of `size` (width, height)."""
         if not 0 < degrees < 180:
             raise CameraError(f"the field of view must lie between 0 and 180 degrees, not {degrees:g}")
-        return cls.from_focal(_checked_size(size)[0] / 2 / math.tan(math.radians(degrees) / 2), size)
+        return cls._centred(_checked_size(size)[0] / 2 / math.tan(math.radians(degrees) / 2), size)
+
+    @classmethod
+    def _centred(cls, focal: float, size: Sequence[int]) -> Camera:
+        width, height = _checked_size(size)
+        return cls(np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]]), size=size)
+
+    @classmethod
+    def _of(cls, calibration: Calibration) -> Camera:
+        camera = cls(calibration.K, calibration.distortion, calibration.size, calibration.fisheye)
+        camera._crop = calibration.crop
+        return camera
 
     @property
     def K(self) -> np.ndarray:
@@ -98,6 +128,8 @@ class Camera:
     def check(self, shape: Sequence[int]) -> None:
         """Raise CameraError unless a picture of `shape` (height, width, ...) can be this camera's."""
         picture = f"the picture is {shape[1]}×{shape[0]}"
+        if self._crop == (shape[1], shape[0]):
+            raise CameraError(f"{picture}, like the calibration's roi; if it was cut to that, give --size or size=")
         if self._size and not self.fits(shape):
             raise CameraError(f"{picture}, but the camera was calibrated at {self._size[0]}×{self._size[1]}")
         if not self._size and self._offset(shape) > _ODD_OFFSET:
@@ -122,7 +154,7 @@ class Camera:
         return float(np.abs((self.K[:2, 2] + 0.5) / (shape[1], shape[0]) - 0.5).max())
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Camera) and vars(self) == vars(other)
+        return isinstance(other, Camera) and (self._K, self._lens, self._size) == (other._K, other._lens, other._size)
 
     def __hash__(self) -> int:
         return hash((self._K, self._lens, self._size))
@@ -132,20 +164,21 @@ class Camera:
 
 
 def _checked_matrix(K: ArrayLike, size: tuple[int, int] | None) -> np.ndarray:
-    matrix = formats.numbers(K, "the camera matrix", 9).reshape(3, 3)
+    matrix = numbers(K, "the camera matrix", 9).reshape(3, 3)
     if not matrix[:2].any():
         raise CameraError("the camera matrix is zero: this camera has not been calibrated")
     if matrix[1, 0] or not np.allclose(matrix[2], (0, 0, 1), rtol=0, atol=1e-9):
         raise CameraError("the camera matrix must read fx s cx, 0 fy cy, 0 0 1, by rows: is it transposed?")
     fx, fy = matrix[0, 0], matrix[1, 1]
     least = min(10, size[0] / 4) if size else 10  # a picture a few pixels wide does have so short a focal length
-    if min(fx, fy) < least or not 0.1 <= fx / fy <= 10:
-        raise CameraError(f"the focal lengths {fx:g} and {fy:g} cannot be right: they are in pixels, not millimetres")
+    side = max(size) if size else 2 * matrix[:2, 2].max()
+    if min(fx, fy) < max(least, _SHORTEST_FOCAL * side) or not 0.1 <= fx / fy <= 10:
+        raise CameraError(f"the focal lengths {fx:g} and {fy:g} cannot be right: give pixels, not millimetres")
     return matrix
 
 
 def _checked_lens(distortion: ArrayLike | None, fisheye: bool) -> Lens:
-    given = formats.numbers(() if distortion is None else distortion, "the distortion")
+    given = numbers(() if distortion is None else distortion, "the distortion")
     if fisheye and not given[4:].any():  # some programs pad a fisheye's four to five
         given = given[:4]
     if given.any() and len(given) not in ((4,) if fisheye else (4, 5, 8, 12, 14)):
@@ -155,7 +188,7 @@ def _checked_lens(distortion: ArrayLike | None, fisheye: bool) -> Lens:
 
 
 def _checked_size(size: ArrayLike) -> tuple[int, int]:
-    width, height = sides = formats.numbers(size, "the picture's size", 2)
+    width, height = sides = numbers(size, "the picture's size", 2)
     if (sides < 1).any() or (sides % 1).any():
         raise CameraError(f"the picture's size must be whole numbers of pixels, not {width:g}×{height:g}")
     return int(width), int(height)

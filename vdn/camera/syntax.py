@@ -4,34 +4,31 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Iterable
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import yaml
 
-from vdn.camera.formats import Fields, numbers, plain
+from vdn.camera.fields import Document, unique
+from vdn.camera.formats import colmap, ros
 from vdn.errors import CameraError
 
 MAX_FILE_BYTES = 16 << 20  # OpenCV's samples can save every detected corner beside the calibration
 _MAX_YAML = 1 << 20  # its parser is slow
-
-_COLMAP = {
-    "SIMPLE_PINHOLE": "f cx cy",
-    "SIMPLE_RADIAL": "f cx cy k1",
-    "RADIAL": "f cx cy k1 k2",
-    "PINHOLE": "fx fy cx cy",
-    "OPENCV": "fx fy cx cy k1 k2 p1 p2",
-    "FULL_OPENCV": "fx fy cx cy k1 k2 p1 p2 k3 k4 k5 k6",
-    "OPENCV_FISHEYE": "fx fy cx cy k1 k2 k3 k4",
-}
+_MAX_ARRAY = 1024  # bytes of an array in an .npz
+_MAX_ARRAYS = 100
+_MAX_DEPTH = 20
+_UNREAD = "(a large or pickled array)"
 
 
-def parse(data: bytes) -> Fields:
-    """The fields of an `.npz`, `.npy`, XML, JSON, YAML, COLMAP or bare-matrix file."""
+def parse(data: bytes) -> Document:
+    """The fields of an `.npz`, `.npy`, XML, JSON, YAML, COLMAP, `ost.txt` or bare-matrix file."""
+    if data.startswith(b"MATLAB "):
+        raise CameraError("MATLAB's .mat files are not read; save the text of jsonencode(cameraParams.Intrinsics)")
     try:
         found = _numpy(data) if data.startswith((b"PK\x03\x04", b"\x93NUMPY")) else _text(data)
+        _check_depth(found)
     except CameraError:
         raise
     except Exception as cause:  # five parsers, each with several kinds of its own
@@ -40,23 +37,27 @@ def parse(data: bytes) -> Fields:
     if isinstance(found, list):
         found = {"K": found}
     if not isinstance(found, dict):
-        raise CameraError("not a calibration file: expected OpenCV's, ROS's, COLMAP's or BOP's, or a 3×3 matrix")
-    if found and all(isinstance(entry, dict) and "cam_K" in entry for entry in found.values()):
-        matrices = {tuple(numbers(entry["cam_K"], "cam_K")) for entry in found.values()}
-        if len(matrices) > 1:
-            raise CameraError("holds a different camera for each picture; `vdn bop` reads such data sets")
-        return {"k": matrices.pop()}
-    return {plain(name): value for name, value in found.items()}
+        raise CameraError("not a calibration file: expected named values, as in YAML, JSON or XML, or a 3×3 matrix")
+    return found
+
+
+def _check_depth(value: Any, depth: int = 0) -> None:
+    """What reads the fields recurses."""
+    if depth > _MAX_DEPTH:
+        raise CameraError("very deep nesting is not read")
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_depth(part, depth + 1)
 
 
 def _numpy(data: bytes) -> Any:
-    if data.startswith(b"PK"):
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            # Calibration scripts also save their views' poses and corners, often as pickles: leave those unread.
-            small = [entry for entry in archive.infolist() if entry.file_size < 1024][:100]
-            files = {entry.filename.removesuffix(".npy"): archive.open(entry).read(1024) for entry in small}
-        return {name: _numpy_array(file) if b"'|O'" not in file else "?" for name, file in files.items()}
-    return _numpy_array(data)
+    if not data.startswith(b"PK"):
+        return _numpy_array(data)
+    # Calibration scripts also save their views' poses and corners, often as pickles: only the names of those are kept.
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        small = [entry for entry in archive.infolist() if entry.file_size < _MAX_ARRAY][:_MAX_ARRAYS]
+        files = {entry.filename: archive.open(entry).read(_MAX_ARRAY) for entry in small}
+        arrays = {name: _numpy_array(file) for name, file in files.items() if b"'|O'" not in file}
+        return {name.removesuffix(".npy"): arrays.get(name, _UNREAD) for name in archive.namelist()}
 
 
 def _numpy_array(data: bytes) -> Any:
@@ -70,18 +71,24 @@ def _text(data: bytes) -> Any:
     lines = [line for line in (line.partition("#")[0].strip() for line in text.splitlines()) if line]
     if text.startswith("<"):
         return _xml(ElementTree.fromstring(text))
-    if lines and re.match(r"\d+\s+[A-Z_]{3,}", lines[0]):
-        return _colmap(lines)
+    for program in (colmap, ros):
+        if program.recognises(lines):
+            return program.parse(lines)
     if lines and all(re.fullmatch(r"[-+.\deE\s,;\[\]]+", line) for line in lines):
         return re.findall(r"[-+.\deE]+", " ".join(lines))
     try:
-        return json.loads(text, object_pairs_hook=_unique)
+        return json.loads(text, object_pairs_hook=unique)
     except ValueError:
         return _yaml(text)
 
 
 def _xml(element: ElementTree.Element) -> Any:
-    return _unique((child.tag, _xml(child)) for child in element) or (element.text or "").strip().strip('"')
+    if len(element) and all(child.tag == "_" for child in element):  # OpenCV's list
+        return [_xml(child) for child in element]
+    text = (element.text or "").strip().strip('"')
+    if text and not len(element):
+        return text
+    return unique([*element.attrib.items(), *((child.tag, _xml(child)) for child in element)]) or ""
 
 
 def _yaml(text: str) -> Any:
@@ -91,7 +98,7 @@ def _yaml(text: str) -> Any:
     depth = 0
     for event in yaml.parse(text, yaml.BaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if isinstance(event, yaml.AliasEvent) or depth > 20:  # either can make a small file take hours
+        if isinstance(event, yaml.AliasEvent) or depth > _MAX_DEPTH:  # either can make a small file take hours
             raise CameraError("YAML aliases (*name) and very deep nesting are not read; write the values out")
     # Nodes ignore OpenCV's tags, and leave every value as text. `ros2 topic echo` prints one document per message.
     return _yaml_value(next(yaml.compose_all(text, yaml.BaseLoader), None))
@@ -99,33 +106,10 @@ def _yaml(text: str) -> Any:
 
 def _yaml_value(node: yaml.Node | None) -> Any:
     if isinstance(node, yaml.MappingNode):
-        return _unique((name.value, _yaml_value(value)) for name, value in node.value)
+        for name, value in node.value:
+            if node.flow_style and re.fullmatch(r"\d+([eE][-+]?\d+)?", str(name.value)) and value.value == "":
+                raise CameraError(f"there is a decimal comma before {name.value:.20}; write a point for each")
+        return unique((name.value, _yaml_value(value)) for name, value in node.value)
     if isinstance(node, yaml.SequenceNode):
         return [_yaml_value(item) for item in node.value]
-    return None if node is None or node.value in ("", "~", "null") else node.value
-
-
-def _unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """A dict in which no name has two values, as when a new calibration was pasted under the old."""
-    fields: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in fields and fields[name] != value and name != "_":  # OpenCV's XML calls a list's items "_"
-            raise CameraError(f"{name!r:.40} is given twice, with different values")
-        fields[name] = value
-    return fields
-
-
-def _colmap(lines: list[str]) -> Fields:
-    cameras = {tuple(line.split()[1:]) for line in lines}
-    if len(cameras) > 1:
-        raise CameraError(f"holds {len(cameras)} different cameras; keep only the line of the one that you mean")
-    model, width, height, *values = cameras.pop()
-    if model not in _COLMAP:
-        raise CameraError(f"COLMAP's model {model} is not one of {', '.join(_COLMAP)}")
-    names = _COLMAP[model].split()
-    fields: Fields = dict(zip(names, numbers(values, f"the parameters of {model}", len(names)), strict=True))
-    if "f" in fields:
-        fields["fx"] = fields["fy"] = fields["f"]
-    fields["cx"] -= 0.5  # COLMAP puts the first pixel's centre at (0.5, 0.5)
-    fields["cy"] -= 0.5
-    return fields | {"width": width, "height": height, "fisheye": "FISHEYE" in model}
+    return None if node is None or node.value in ("~", "null") else node.value

@@ -31,7 +31,7 @@ def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
 def add_camera(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("camera")
     source = group.add_mutually_exclusive_group(required=True).add_argument
-    source("--camera", metavar="FILE", help="a calibration from OpenCV, ROS, COLMAP or BOP, or a bare 3x3 matrix")
+    source("--camera", metavar="FILE", help="a calibration from OpenCV, ROS, Kalibr, MATLAB and others, or a matrix")
     source("--focal", type=positive(float), metavar="PIXELS", help="with no calibration: the focal length")
     source("--fov", type=positive(float), metavar="DEGREES", help="with no calibration: the view across the width")
     add = group.add_argument

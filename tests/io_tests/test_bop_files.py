@@ -30,6 +30,41 @@ def test_scenes_sensors_and_a_camera_for_each_picture(tmp_path):
     assert [f.image for f in bop.find_frames(tmp_path, sensor="right", targets={(1, 8): None})] == [8]
 
 
+def test_sensors_in_colour_and_in_grey_are_asked_about(tmp_path):
+    folder = tmp_path / "test" / "000001"
+    for image, name in enumerate(["gray_xyz", "gray_photoneo", "rgb_realsense"]):  # XYZ-IBD's
+        scene(folder, name, [image], f"scene_camera_{name.partition('_')[2]}.json")
+    with pytest.raises(VdnError, match="photoneo, realsense, xyz with --sensor"):
+        bop.find_frames(tmp_path)
+    with pytest.raises(VdnError, match="no sensor kinect.*realsense"):
+        bop.find_frames(tmp_path, sensor="kinect")
+    (frame,) = bop.find_frames(tmp_path, sensor="photoneo")
+    assert (frame.path.parent.name, frame.camera((64, 48)).K[0, 0]) == ("gray_photoneo", 501)
+
+
+@pytest.mark.parametrize("suffix", ["", "_left"])
+def test_one_sensor_in_colour_and_in_grey_is_read_in_colour(tmp_path, suffix):
+    for kind in ("rgb", "gray"):
+        scene(tmp_path / "test" / "000001", kind + suffix, [0], f"scene_camera{suffix}.json")
+    assert [frame.path.parent.name for frame in bop.find_frames(tmp_path)] == ["rgb" + suffix]
+
+
+def test_a_pictures_lens_is_read_or_named(tmp_path):
+    folder, K = tmp_path / "test" / "000001", [500, 0, 10, 0, 500, 10, 0, 0, 1]
+    scene(folder, "rgb", [0, 1])
+    (folder / "rgb_masked").mkdir()
+    entries = {0: {"cam_K": K, "dist_coeffs": [-0.2, 0, 0, 0, 0], "depth_scale": 0.1}, 1: {"cam_K": K, "kc": [0.1]}}
+    (folder / "scene_camera.json").write_text(json.dumps(entries))
+    first, second = bop.find_frames(tmp_path)
+    assert first.camera((64, 48)).distortion[0] == -0.2
+    with pytest.raises(VdnError, match="scene_camera.json: 'kc'"):
+        second.camera((64, 48))
+    entries = {0: {"cam_model": {"projection_model_type": "CameraModelType.FISHEYE624"}}}
+    (folder / "scene_camera_rgb.json").write_text(json.dumps(entries))  # HOT3D's
+    with pytest.raises(VdnError, match="scene_camera_rgb.json: .*cam_model.*FISHEYE624"):
+        bop.find_frames(tmp_path)
+
+
 def test_a_broken_data_set_is_named(tmp_path):
     with pytest.raises(VdnError, match="no folder test"):
         bop.find_frames(tmp_path)

@@ -172,3 +172,5 @@ def test_bop_with_grey_tiffs_a_camera_for_each_picture_and_targets(run, demo_lib
     targets = [{"scene_id": 2, "im_id": image, "obj_id": nut, "inst_count": 1} for image in (7, 99)]
     Path("set/test_targets_bop19.json").write_text(json.dumps(targets))
     assert {key: [f["model"] for f in found] for key, found in results(status=1).items()} == {(2, 7): ["hex_nut"]}
+    Path("set/test_targets_bop24.json").write_text(json.dumps([{"scene_id": 1, "im_id": 0}]))
+    assert list(results()) == [(1, 0)]  # the newer list

@@ -13,16 +13,22 @@ from typing import TYPE_CHECKING, Any
 
 from polyhedra import UNITS
 from vdn.camera import Camera
+from vdn.camera.calibration import interpret
+from vdn.camera.formats.bop import check as check_camera
 from vdn.errors import CameraError, VdnError
-from vdn.picture.decode import find_pictures
+from vdn.picture.folders import find_pictures
 from vdn.support.files import PathLike, naming, read_bytes
 
 if TYPE_CHECKING:
     from vdn.report.results import Result
 
 HEADER = "scene_id,im_id,obj_id,score,R,t,time\n"
-TARGETS = ("test_targets_bop19.json", "test_targets_bop24.json")
+TARGETS = ("test_targets_bop24.json", "test_targets_bop19.json")  # the newer first
 MAX_JSON_BYTES = 256 << 20
+
+# rgb or gray; rgb_SENSOR or gray_SENSOR; or HOT3D's gray1 and gray2.
+_PICTURES = re.compile(r"(rgb|gray)(_.+|\d*)")
+_SCORED = "BOP scores xyz in XYZ-IBD, photoneo in IPD and 3dlong in ITODD-MV"
 
 # By (scene, image): how many of each object to report, or None for all that are found.
 Targets = Mapping[tuple[int, int], Counter[int] | None]
@@ -36,13 +42,14 @@ class Frame:
     image: int
     path: Path
     cameras: Path  # its scene's camera file
-    K: Any  # as that file gives it, or None
+    entry: Mapping[str, Any]  # its camera as that file gives it, if at all
 
     def camera(self, size: tuple[int, int]) -> Camera:
         with naming(self.cameras):
-            if self.K is None:
+            if self.entry.get("cam_K") is None:
                 raise CameraError(f"no cam_K for image {self.image}")
-            return Camera(self.K, size=size)
+            found = interpret(self.entry, size=size)
+            return Camera(found.K, found.distortion, size, found.fisheye)
 
 
 def find_frames(
@@ -50,7 +57,7 @@ def find_frames(
 ) -> list[Frame]:
     """The split's pictures, or those that `targets` names, in order. One that is named but absent is listed too."""
     with naming(dataset):
-        folder = _only(Path(dataset), split, "--split")
+        folder = _split_folder(Path(dataset), split)
         scenes = {int(path.name): path for path in folder.iterdir() if path.name.isdecimal() and path.is_dir()}
         if not scenes:
             raise VdnError(f"{folder.name} holds no scenes, such as 000001")
@@ -102,26 +109,57 @@ def rows(frame: Frame, result: Result, ids: Mapping[str, int], counts: Counter[i
 
 def _scene_frames(folder: Path, sensor: str | None, wanted: set[int] | None) -> list[Frame]:
     with naming(folder):
-        kind = "rgb" if any(folder.glob(f"rgb_{sensor}" if sensor else "rgb*")) else "gray"
-        pictures = _only(folder, f"{kind}_{sensor}" if sensor else kind, "--sensor")
-    cameras = folder / f"scene_camera{pictures.name.removeprefix(kind)}.json"
-    with _json(cameras, "a cam_K for each image id") as entries:
-        matrices = {int(image): entry.get("cam_K") for image, entry in entries.items()}
+        pictures = _picture_folder(folder, sensor)
+    cameras = _camera_file(pictures)
+    with _json(cameras, "a cam_K for each image id") as document:
+        entries = {int(image): dict(entry.items()) for image, entry in document.items()}
+    with naming(cameras):
+        for entry in entries.values():
+            check_camera(entry)
     paths = {int(path.stem): path for path in find_pictures([pictures]) if path.stem.isdecimal()}
     return [
-        Frame(int(folder.name), image, paths.get(image, pictures / f"{image:06d}"), cameras, matrices.get(image))
-        for image in sorted(wanted or paths.keys() | matrices.keys())
+        Frame(int(folder.name), image, paths.get(image, pictures / f"{image:06d}"), cameras, entries.get(image, {}))
+        for image in sorted(wanted or paths.keys() | entries.keys())
     ]
 
 
-def _only(parent: Path, name: str, option: str) -> Path:
-    """The folder `name`, or else the only one with a sensor's suffix, such as test_primesense."""
-    folders = sorted(path for path in parent.iterdir() if path.is_dir())
-    found = [path for path in folders if path.name == name] or [p for p in folders if p.name.startswith(f"{name}_")]
+def _picture_folder(scene: Path, sensor: str | None) -> Path:
+    """The folder of a sensor's pictures, in colour if it has both. Poses are in one sensor's frame: never guess it."""
+    # Sorted, so that a sensor's rgb replaces its gray.
+    folders = sorted(path for path in scene.iterdir() if _PICTURES.fullmatch(path.name) and path.is_dir())
+    sensors = {_sensor(path): path for path in folders}
+    if "rgb" in sensors:
+        sensors.pop("gray", None)
+    if not sensors:
+        raise VdnError("not laid out as a BOP data set: no folder rgb or gray")
+    if sensor is not None:
+        if sensor not in sensors:
+            raise VdnError(f"has no sensor {sensor}: --sensor may be {' or '.join(sorted(sensors))}")
+        return sensors[sensor]
+    if sensors.keys() & {"rgb", "gray"}:  # beside these, a folder with no cameras is a copy, such as rgb_masked
+        sensors = {name: path for name, path in sensors.items() if _camera_file(path).exists()} or sensors
+    if len(sensors) > 1:
+        raise VdnError(f"has several sensors; choose among {', '.join(sorted(sensors))} with --sensor ({_SCORED})")
+    return sensors.popitem()[1]
+
+
+def _sensor(pictures: Path) -> str:
+    return pictures.name.partition("_")[2] or pictures.name
+
+
+def _camera_file(pictures: Path) -> Path:
+    own = pictures.with_name(f"scene_camera_{_sensor(pictures)}.json")
+    return own if "_" in pictures.name or own.exists() else pictures.with_name("scene_camera.json")
+
+
+def _split_folder(dataset: Path, split: str) -> Path:
+    """The folder `split`, or else the only one with a suffix, such as test_primesense."""
+    folders = sorted(path for path in dataset.iterdir() if path.is_dir())
+    found = [path for path in folders if path.name == split] or [p for p in folders if p.name.startswith(f"{split}_")]
     if not found:
-        raise VdnError(f"not laid out as a BOP data set: no folder {'rgb or gray' if name == 'gray' else name}")
+        raise VdnError(f"not laid out as a BOP data set: no folder {split}")
     if len(found) > 1:
-        raise VdnError(f"choose among {', '.join(path.name for path in found)} with {option}")
+        raise VdnError(f"choose among {', '.join(path.name for path in found)} with --split")
     return found[0]
 
 

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     if listed is None and not args.no_targets and args.split.startswith("test"):
         listed = next(filter(os.path.exists, (Path(args.dataset, name) for name in bop.TARGETS)), None)
         if listed:
-            say(f"reporting only the targets in {listed}; --no-targets reports everything")
+            say(f"reporting only the targets in {listed}; --targets names another list, --no-targets none")
     targets = None if listed is None else bop.read_targets(listed)
     frames = bop.find_frames(args.dataset, args.split, args.sensor, targets)
 

@@ -40,7 +40,8 @@ def add_pictures(parser: argparse.ArgumentParser) -> None:
 
 def report_all(args: argparse.Namespace, report: Callable[[np.ndarray], Report], inputs: Sequence[str] = ()) -> int:
     """Print and draw a report on each picture, and go on past any that cannot be read. Returns the exit status."""
-    from vdn.picture.decode import find_pictures, read_picture
+    from vdn.picture.decode import read_picture
+    from vdn.picture.folders import find_pictures
     from vdn.report import draw
 
     paths = find_pictures(args.images)

@@ -45,7 +45,7 @@ def add_drawings(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from vdn import load
     from vdn.api.batch import Job
-    from vdn.picture.decode import find_pictures
+    from vdn.picture.folders import find_pictures
 
     camera, library = arguments.camera_of(args), load(args.library)
     pictures, failed = [], False

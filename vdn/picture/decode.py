@@ -2,29 +2,28 @@
 
 import io
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from vdn.camera import Camera
 from vdn.errors import PictureError
+from vdn.picture import tiff
+from vdn.picture.depth import decode_in_full, to_8_bits
+from vdn.picture.folders import OTHER_SUFFIXES, RAW_SUFFIXES
 from vdn.support.files import PathLike, naming, read_bytes
 
 MAX_PIXELS = 160_000_000
 MAX_FILE_BYTES = 2 << 30
-SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".pnm", ".webp")
 
 Exif = Literal["auto", "apply", "ignore"]
 
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")
 _PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "F")
-_FULL_SCALES = (1, 255, 1023, 4095, 16383, 65535)
 _TAG = ExifTags.Base
 # EXIF orientation: its name; then whether showing the picture transposes it, and the steps of rows and columns.
 _ORIENTATIONS = {
@@ -64,7 +63,7 @@ def read_picture(source: Source, camera: Camera | None = None, exif: Exif = "aut
     if not isinstance(source, Encoded):
         return _finish(as_array(source), camera)
     with naming(source.name):
-        stored, orientation = _decode(source.data)
+        stored, orientation = _decode(source.data, Path(source.name).suffix.lower())
         return _finish(_orient(stored, orientation, camera, exif), camera)
 
 
@@ -78,43 +77,31 @@ def as_array(source: ArrayLike | Image.Image) -> np.ndarray:
         raise PictureError(f"not a picture: {cause}") from cause
 
 
-def find_pictures(paths: Iterable[PathLike]) -> list[Path]:
-    """The paths, with each folder replaced by the pictures directly in it, by name. Hidden files are left out."""
-    found = []
-    for path in map(Path, paths):
-        if not os.path.isdir(path):
-            found.append(path)
-            continue
-        with naming(path, PictureError):
-            inside = [file for file in path.iterdir() if file.suffix.lower() in SUFFIXES and file.name[0] != "."]
-            if not inside:
-                raise PictureError(f"the folder holds no pictures ({' '.join(SUFFIXES)})")
-        found += sorted(inside)
-    return found
-
-
-def _decode(data: bytes) -> tuple[np.ndarray, int]:
+def _decode(data: bytes, suffix: str) -> tuple[np.ndarray, int]:
     """The pixels as stored, and the EXIF orientation."""
+    if suffix in RAW_SUFFIXES:  # most are TIFFs whose first page is a small preview
+        raise PictureError("a camera's raw files are not read; convert it to PNG, JPEG or TIFF")
     try:
-        tiff = _tiff_tags(data)
-        orientation = tiff.get(_TAG.Orientation, 1)
-        if np.max(tiff.get(_TAG.BitsPerSample, 1)) > 8:  # Pillow cannot even open most of these
-            _check_pixels(tiff[_TAG.ImageWidth], tiff[_TAG.ImageLength])
-            pixels = _decode_deep(data)
-        else:
-            with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-                _check_pixels(*image.size)
-                image.load()  # unlike OpenCV, Pillow notices a truncated file
-                pixels = _decode_deep(data) if _is_deep_colour(image, data) else as_array(image)
-                if not tiff:
-                    return pixels, image.getexif().get(_TAG.Orientation, 1)
-        # Both decoders apply a TIFF's orientation: undo that. All but the quarter turns are their own inverse.
+        tags = tiff.read_tags(data)
+        orientation: int = tags.get(_TAG.Orientation, 1)
+        if tiff.is_deep(tags):
+            _check_pixels(tags[_TAG.ImageWidth], tags[_TAG.ImageLength])
+            return tiff.decode_deep(data, tags), orientation
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            _check_pixels(*image.size)
+            image.load()  # unlike OpenCV, Pillow notices a truncated file
+            pixels = decode_in_full(data) if _is_deep_colour(image, data) else as_array(image)
+            if not tags:
+                return pixels, image.getexif().get(_TAG.Orientation, 1)
+        # Pillow applies a TIFF's orientation: undo that. All but the quarter turns are their own inverse.
         return _turn(pixels, {6: 8, 8: 6}.get(orientation, orientation)), orientation
     except PictureError:
         raise
     except Image.DecompressionBombError:
         raise PictureError(f"the picture is past the limit of {MAX_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
+        if suffix in OTHER_SUFFIXES:
+            raise PictureError(f"{suffix[1:].upper()} pictures are not read; convert it to PNG, JPEG or TIFF") from None
         raise PictureError("not a PNG, JPEG, TIFF, BMP, PGM or WebP picture, or its header is damaged") from None
     except MemoryError:
         raise PictureError("not enough memory to decode the picture") from None
@@ -127,24 +114,6 @@ def _is_deep_colour(image: Image.Image, data: bytes) -> bool:
     if image.format == "PNG":
         return data[24] == 16 and not image.mode.startswith("I")  # IHDR's bit depth
     return data.startswith(b"P6") and len(data) > 6 * image.width * image.height
-
-
-def _decode_deep(data: bytes) -> np.ndarray:
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise ValueError("OpenCV cannot decode it")
-    return pixels[..., 2::-1] if pixels.ndim == 3 and pixels.shape[2] >= 3 else pixels
-
-
-def _tiff_tags(data: bytes) -> dict[int, Any]:
-    """The tags of a TIFF's first page; none for another format."""
-    if not data.startswith((b"II", b"MM")):
-        return {}
-    file = io.BytesIO(data)
-    tags = TiffImagePlugin.ImageFileDirectory_v2(file.read(16 if data[2] == 43 else 8))  # 43 marks a BigTIFF
-    file.seek(tags.next)
-    tags.load(file)
-    return dict(tags)
 
 
 def _turn(pixels: np.ndarray, orientation: int) -> np.ndarray:
@@ -179,25 +148,7 @@ def _finish(pixels: np.ndarray, camera: Camera | None) -> np.ndarray:
         camera.check(pixels.shape)
     pixels = pixels[..., : 3 if pixels.shape[2] >= 3 else 1]
     # Writable too, or numba would compile its kernels a second time for read-only arrays.
-    return np.require(pixels if pixels.dtype == np.uint8 else _to_8_bits(pixels), requirements=("C", "W"))
-
-
-def _to_8_bits(pixels: np.ndarray) -> np.ndarray:
-    """Scale by the smallest usual full scale (1.0, or 8, 10, 12, 14 or 16 bits) that the picture fits and uses."""
-    with np.errstate(over="ignore"):
-        values = pixels.astype(np.float32, order="C")
-    if pixels.dtype.kind == "f":
-        np.nan_to_num(values, copy=False, posinf=0, neginf=0)
-    step = max(1, int(np.sqrt(values.size / 1e5)))
-    low, high = np.percentile(values[::step, ::step], (0.01, 99.99)).tolist()  # a hot pixel must not set the scale
-    if low == high:
-        low, high = float(values.min()), float(values.max())
-    black = low if low < -0.1 * abs(high) else 0.0  # signed pictures; noise just below zero is clipped
-    span = high - black
-    white = next((full for full in _FULL_SCALES if full / 4 <= span <= full * 1.02), span) or 1
-    values -= black
-    np.clip(values, 0, white, out=values)
-    return cv2.convertScaleAbs(values, alpha=255 / white).reshape(pixels.shape)
+    return np.require(pixels if pixels.dtype == np.uint8 else to_8_bits(pixels), requirements=("C", "W"))
 
 
 def _check_pixels(width: int, height: int) -> None:

@@ -68,11 +68,11 @@ class Camera:
     @classmethod
     def from_focal(cls, focal: float, size: Sequence[int]) -> Camera:
         """An uncalibrated camera: the focal length in pixels, for pictures of `size` (width, height)."""
-        side = max(_checked_size(size))
-        if 0 < focal < _SHORTEST_ORDINARY_FOCAL * side:
-            pixels = focal * math.hypot(*size) / _FILM
+        width, height = _checked_size(size)
+        if 0 < focal < _SHORTEST_ORDINARY_FOCAL * _longer_side(width, height):
+            pixels = focal * math.hypot(width, height) / _FILM
             raise CameraError(
-                f"a focal length of {focal:g} is too short for a picture {side} pixels across: give pixels, not "
+                f"a focal length of {focal:g} is too short for a picture of {width}×{height}: give pixels, not "
                 f"millimetres. A 35 mm equivalent of {focal:g} mm is about {pixels:.0f} pixels"
             )
         return cls._centred(focal, size)
@@ -171,10 +171,15 @@ def _checked_matrix(K: ArrayLike, size: tuple[int, int] | None) -> np.ndarray:
         raise CameraError("the camera matrix must read fx s cx, 0 fy cy, 0 0 1, by rows: is it transposed?")
     fx, fy = matrix[0, 0], matrix[1, 1]
     least = min(10, size[0] / 4) if size else 10  # a picture a few pixels wide does have so short a focal length
-    side = max(size) if size else 2 * matrix[:2, 2].max()
+    side = _longer_side(*(size or 2 * matrix[:2, 2]))
     if min(fx, fy) < max(least, _SHORTEST_FOCAL * side) or not 0.1 <= fx / fy <= 10:
         raise CameraError(f"the focal lengths {fx:g} and {fy:g} cannot be right: give pixels, not millimetres")
     return matrix
+
+
+def _longer_side(width: float, height: float) -> float:
+    """A strip counts as twice as long as it is wide: its length says little about the lens."""
+    return min(max(width, height), 2 * min(width, height))
 
 
 def _checked_lens(distortion: ArrayLike | None, fisheye: bool) -> Lens:

@@ -1,21 +1,21 @@
 """The network paper's Table 1, and the 3D matcher taken apart, as recall against work."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
 import vdn
 from benchmarks.tables import table
-from benchmarks.truth import Shot, library_of, searched, shots, tally, which_object
-from vdn.match import scene
+from benchmarks.truth import Record, Shot, library_of, shots, tally, which_object
+from vdn.api.find import find
 from vdn.match.figure import CHANCE_RATIO
+from vdn.match.matcher import Matcher
 from vdn.network.density import ANGLE, BINS, bin_edges
-from vdn.verify.complete import FOUND
+from vdn.picture.view import Level
+from vdn.search.observer import Observer
 
 BUDGETS = 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 12000
 
@@ -24,17 +24,17 @@ def table_1(dataset: Path) -> None:
     """The paper stopped its search at the last correct 3D match, so that is how far poses are counted here."""
     library, rows = library_of(dataset), []
     for shot in shots(dataset):
-        run = searched(library, shot.picture, shot.camera)
+        run = Record(library, shot)
         owners = [which_object(library, h.solid, h.pose, shot) for h in run.search.hypotheses]
         if not (correct := set(owners) - {None}):
             continue
         last = max(map(owners.index, correct))
         iterations = run.refined_in[last]
-        until = run.solved.iteration <= iterations
-        pool = run.search.searched[1].matcher.pool
-        sizes = (pool.segments[: run.solved.pooled[until].max()] >= 0).sum(axis=1)
-        counts = until.sum(), (run.solved.tally[until, FOUND] > 0).sum(), last + 1, len(correct)
-        rows.append((len(run.levels[-1].scene.length), *counts, iterations + 2, len(sizes), sizes.mean()))
+        until = run.poses["round"] <= iterations
+        pool = run.matcher.pool
+        sizes = (pool.segments[: run.poses["pooled"][until].max()] >= 0).sum(axis=1)
+        counts = until.sum(), run.poses["completed"][until].sum(), last + 1, len(correct)
+        rows.append((len(run.level.scene.length), *counts, iterations + 1, len(sizes), sizes.mean()))
     segments, solved, completed, refined, correct, iterations, matches, size = np.mean(rows, axis=0)
     height = np.mean([_height(library, name) for name in library.solids])
     rows = [
@@ -77,18 +77,23 @@ def without_densities(library: vdn.Library) -> vdn.Library:
     return vdn.Library(replace(library.frozen, nodes=nodes._replace(densities=chance)))
 
 
-@contextlib.contextmanager
-def shuffled_likelihoods() -> Iterator[None]:
-    affinities = scene.affinities
-    with mock.patch.object(
-        scene, "affinities", lambda *given: np.random.default_rng(0).permutation(affinities(*given))
-    ):
-        yield
+class Shuffled(Observer):
+    """Gives GROPER's likelihoods to the wrong pairs."""
+
+    def level_started(self, level: Level, matcher: Matcher) -> None:
+        np.random.default_rng(0).shuffle(matcher.ranking.affinity)
 
 
-def outcome(dataset: Path, pictures: list[Shot], libraries: Sequence[vdn.Library], **options: Any) -> list[float]:
+def outcome(
+    dataset: Path,
+    pictures: list[Shot],
+    libraries: Sequence[vdn.Library],
+    observer: Observer | None = None,
+    **options: Any,
+) -> list[float]:
     """Recall, false alarms, and the mean matches, poses solved and poses refined for a picture."""
-    results = [[one.match(shot.picture, shot.camera, threads=1, **options) for one in libraries] for shot in pictures]
+    chosen = vdn.Options(threads=1, **options)
+    results = [[find(one.frozen, s.picture, s.camera, chosen, observer) for one in libraries] for s in pictures]
     hits, false, targets = tally(dataset, pictures, [[d for r in some for d in r.detections] for some in results])
     work = [(r.stats.matches, r.stats.poses, r.stats.verifications) for some in results for r in some]
     return [hits / targets, false, *(np.sum(work, axis=0) / len(pictures)).round()]
@@ -96,19 +101,18 @@ def outcome(dataset: Path, pictures: list[Shot], libraries: Sequence[vdn.Library
 
 def ablations(dataset: Path) -> None:
     library, pictures = library_of(dataset), list(shots(dataset))
-    plain = contextlib.nullcontext
     variants = {
-        "GROPER": (library, {}, plain),
-        "Proximity": (library, {"grouping": "proximity"}, plain),
-        "No grouping": (library, {"grouping": "none"}, plain),
-        "GROPER shuffled": (library, {}, shuffled_likelihoods),
-        "No indirect extension": (without_indirect(library), {}, plain),
-        "No densities": (without_densities(library), {}, plain),
+        "GROPER": (library, {}),
+        "Proximity": (library, {"grouping": "proximity"}),
+        "No grouping": (library, {"grouping": "none"}),
+        "GROPER shuffled": (library, {"observer": Shuffled()}),
+        "No indirect extension": (without_indirect(library), {}),
+        "No densities": (without_densities(library), {}),
     }
-    curves = {}
-    for name, (changed, options, context) in variants.items():
-        with context():
-            curves[name] = np.array([outcome(dataset, pictures, [changed], budget=b, **options) for b in BUDGETS])
+    curves = {
+        name: np.array([outcome(dataset, pictures, [changed], budget=b, **options) for b in BUDGETS])
+        for name, (changed, options) in variants.items()
+    }
     goal = 0.9 * curves["GROPER"][-1, 0]
     rows = [
         (

@@ -11,19 +11,9 @@ import numpy as np
 
 import vdn
 from benchmarks.tables import table
-from benchmarks.truth import (
-    Placed,
-    Searched,
-    Shot,
-    library_of,
-    offered,
-    searched,
-    shots,
-    which_object,
-)
+from benchmarks.truth import Placed, Record, Shot, library_of, shots, true_seeds, which_object
 from vdn.match.matcher import Matcher
-from vdn.verify.compete import Verdict, settle
-from vdn.verify.complete import FOUND
+from vdn.score.compete import Verdict
 
 STAGES = ("segments", "primitive matches", "extension", "specialization", "pose", "refinement", "score", "competition")
 
@@ -40,38 +30,37 @@ def lines_of_segments(library: vdn.Library, matcher: Matcher, placed: Placed, ca
     return np.r_[np.where(stray.min(axis=1) < 2, stray.argmin(axis=1), -1), -1]
 
 
-def stage(library: vdn.Library, run: Searched, shot: Shot, index: int, tolerance: float) -> str:
-    placed, matcher, solved = shot.objects[index], run.search.searched[1].matcher, run.solved
+def stage(library: vdn.Library, run: Record, shot: Shot, index: int, tolerance: float) -> str:
+    placed, matcher, solved = shot.objects[index], run.matcher, run.poses
     number, pool = library.frozen.solid_number(placed.model), matcher.pool
     if right := [h for h in run.search.hypotheses if which_object(library, h.solid, h.pose, shot, tolerance) == index]:
         return "competition" if max(h.log_odds for h in right) > 0 else "score"
-    completed = solved.pose[(solved.solid == number) & (solved.tally[:, FOUND] > 0)]
+    completed = solved["pose"][(solved["solid"] == number) & solved["completed"]]
     if any(which_object(library, number, pose, shot, 2 * tolerance) == index for pose in completed):
         return "refinement"
-    lines, held = lines_of_segments(library, matcher, placed, shot.camera), pool.segments[: pool.counts[0]]
+    lines, held = lines_of_segments(library, matcher, placed, shot.camera), pool.segments[: pool.size[0]]
     on_object = ((lines[held >> 1] >= 0) | (held < 0)).all(axis=1)
-    sizes = library.frozen.nodes.size[pool.node[: pool.counts[0]]]
+    sizes = library.frozen.nodes.size[pool.node[: pool.size[0]]]
     if len(set(lines[lines >= 0])) < 4:
         return "segments"
     if (on_object & (sizes == 2)).sum() < 2:
         return "primitive matches"
-    if on_object[solved.match[(solved.solid == number) & (solved.pixel == 1)]].any():
+    if on_object[solved["match"][(solved["solid"] == number) & (solved["scale"] == 1)]].any():
         return "pose"
     return "specialization" if (on_object & (sizes >= 3)).any() else "extension"
 
 
 def found_in(library: vdn.Library, verdicts: list[Verdict], shot: Shot, tolerance: float) -> set[int | None]:
-    winners = [verdict.contenders[0] for verdict in verdicts if verdict.probabilities[0] >= vdn.Options.min_score]
+    winners = [verdict.winner for verdict in verdicts if verdict.score >= vdn.Options.min_score]
     return {which_object(library, h.solid, h.pose, shot, tolerance) for h in winners}
 
 
 def breakdown(dataset: Path, library: vdn.Library, tolerance: float = 5.0) -> Counter[str]:
     counts: Counter[str] = Counter()
     for shot in shots(dataset):
-        run = searched(library, shot.picture, shot.camera)
-        everything = run.search.hypotheses + offered(library, run, shot)
+        run = Record(library, shot)
         found = found_in(library, run.verdicts, shot, tolerance)
-        ceiling = found_in(library, settle(everything, library.frozen.shapes, run.levels[-1].camera), shot, tolerance)
+        ceiling = found_in(library, Record(library, shot, seeds=true_seeds(library, shot)).verdicts, shot, tolerance)
         for index, placed in enumerate(shot.objects):
             if placed.visible >= 0.5:
                 counts["found" if index in found else stage(library, run, shot, index, tolerance)] += 1

@@ -1,9 +1,8 @@
 """A data set's pictures with their reference poses, and the search's hypotheses judged against them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest import mock
 
 import numpy as np
 
@@ -11,12 +10,15 @@ import vdn
 from benchmarks.dataset import picture_path, read, scenes
 from benchmarks.score import Fit, claim
 from polyhedra import Polyhedron
-from vdn.match.specialize import MATCH, OCCURRENCE
-from vdn.search import control, rounds
-from vdn.search.find import prepared
-from vdn.search.level import Level
-from vdn.verify.compete import Hypothesis, Verdict
-from vdn.verify.hypothesise import hypothesise
+from vdn.api.find import new_search
+from vdn.match.matcher import Correspondences, Matcher
+from vdn.picture.view import Level
+from vdn.pose.complete import TALLY
+from vdn.pose.propose import Solved
+from vdn.score.hypothesis import Hypothesis
+from vdn.score.weights import Weights
+from vdn.search.observer import Observer
+from vdn.search.seeds import Seed
 
 
 class Placed(NamedTuple):
@@ -31,24 +33,53 @@ class Shot(NamedTuple):
     objects: list[Placed]
 
 
-class Solved(NamedTuple):
-    """Every pose that was solved."""
+# A pose that was solved: the scale of its level, the round, and how many matches there were by then.
+SOLVED = np.dtype(
+    [
+        ("scale", float),
+        ("round", int),
+        ("pooled", int),
+        ("match", int),
+        ("solid", int),
+        ("pose", float, (3, 4)),
+        ("completed", bool),
+        ("tally", TALLY),
+    ]
+)
 
-    pixel: np.ndarray  # of its level
-    iteration: np.ndarray
-    pooled: np.ndarray  # matches in the pool at the time
-    match: np.ndarray
-    solid: np.ndarray
-    pose: np.ndarray
-    tally: np.ndarray
 
+class Record(Observer):
+    """A search, with all that it would forget."""
 
-class Searched(NamedTuple):
-    search: control.Search
-    levels: list[Level]
-    verdicts: list[Verdict]
-    solved: Solved
-    refined_in: np.ndarray  # the iteration of each hypothesis
+    def __init__(
+        self,
+        library: vdn.Library,
+        shot: Shot,
+        weights: Weights | None = None,
+        seeds: Iterable[Seed] = (),
+        **options: Any,
+    ) -> None:
+        self.rounds, self._batches = 0, [np.empty(0, SOLVED)]
+        self.refined_in: list[int] = []  # the round of each hypothesis
+        given = shot.picture, shot.camera, vdn.Options(threads=1, **options)
+        self.search = new_search(library.frozen, *given, self, weights)
+        self.verdicts = self.search.run(seeds).verdicts
+        self.poses = np.concatenate(self._batches)
+
+    def level_started(self, level: Level, matcher: Matcher) -> None:
+        self.level, self.matcher = level, matcher
+
+    def solved(self, given: Correspondences, solved: Solved) -> None:
+        self._batches.append(batch := np.empty(len(solved.row), SOLVED))
+        batch["scale"], batch["round"], batch["pooled"] = self.level.scale, self.rounds + 1, self.matcher.pool.size[0]
+        batch["match"], batch["solid"] = given.match[solved.row], given.solid[solved.row]
+        batch["pose"], batch["completed"], batch["tally"] = solved.pose, solved.completed, solved.tally
+
+    def refined(self, found: Hypothesis) -> None:
+        self.refined_in.append(self.rounds + 1)
+
+    def round_ended(self) -> None:
+        self.rounds += 1
 
 
 def shots(dataset: Path) -> Iterator[Shot]:
@@ -69,42 +100,10 @@ def library_of(dataset: Path, count: int = 20) -> vdn.Library:
     return vdn.compile_library(sorted((dataset / "models").glob("*.ply"))[:count])
 
 
-def searched(library: vdn.Library, picture: np.ndarray, camera: vdn.Camera, **options: Any) -> Searched:
-    """Run a search, and keep what it would forget."""
-    search, levels = prepared(library.frozen, picture, camera, vdn.Options(threads=1, **options))
-    batches, before = [], []
-
-    def recorded(*arguments: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        (candidates, poses, tallies), network = hypothesise(*arguments), library.frozen
-        solids = network.nodes.object[network.occurrences.node[candidates[:, OCCURRENCE]]]
-        before.append((search.stats["iterations"], len(search.hypotheses)))
-        when = (
-            min(search.searched),
-            search.stats["iterations"],
-            search.searched[min(search.searched)].matcher.pool.counts[0],
-        )
-        batches.append(
-            Solved(*(np.full(len(solids), value) for value in when), candidates[:, MATCH], solids, poses, tallies)
-        )
-        return candidates, poses, tallies
-
-    with mock.patch.object(rounds, "hypothesise", recorded):
-        verdicts = search.run(levels)
-    iterations, counts = np.array(before).T
-    refined_in = iterations[np.searchsorted(counts, np.arange(len(search.hypotheses)), side="right") - 1]
-    return Searched(search, levels, verdicts, Solved(*map(np.concatenate, zip(*batches, strict=True))), refined_in)
-
-
-def offered(library: vdn.Library, run: Searched, shot: Shot) -> list[Hypothesis]:
-    """The reference poses of the objects that are half visible, refined and judged as the search's own are."""
+def true_seeds(library: vdn.Library, shot: Shot) -> list[Seed]:
+    """The reference poses of the objects that are half visible."""
     known = [o for o in shot.objects if o.visible >= 0.5 and o.model in library.solids]
-    starts = [(library.frozen.solid_number(o.model), kernel_pose(library.solids[o.model], o.pose)) for o in known]
-    return [run.levels[-1].examine(library.frozen, number, pose)[0] for number, pose in starts]
-
-
-def kernel_pose(solid: Polyhedron, pose: vdn.Pose) -> np.ndarray:
-    """A pose as `vdn.verify` takes it."""
-    return np.c_[pose.R, pose.apply(solid.centre) / solid.diameter]
+    return [Seed(library.frozen.solid_number(o.model), o.pose, reach=3) for o in known]
 
 
 def pose_error(solid: Polyhedron, pose: np.ndarray, truth: vdn.Pose, camera: vdn.Camera) -> float:

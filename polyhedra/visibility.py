@@ -108,6 +108,31 @@ def hidden(
     return result
 
 
+def showing(
+    solid: Polyhedron, points: np.ndarray, normals: np.ndarray, convex: np.ndarray, smooth: np.ndarray, eyes: np.ndarray
+) -> np.ndarray:
+    """(eyes, n): whether each of `points` (n, 3) shows. Each lies on an edge with those normals, convex and smooth."""
+    return _showing((solid.vertices, solid.triangles, solid.slack), points, normals, convex, smooth, eyes)
+
+
+@kernel
+def _showing(
+    surface: tuple[np.ndarray, np.ndarray, float],
+    points: np.ndarray,
+    normals: np.ndarray,
+    convex: np.ndarray,
+    smooth: np.ndarray,
+    eyes: np.ndarray,
+) -> np.ndarray:
+    vertices, triangles, slack = surface
+    shows = np.empty((len(eyes), len(points)), np.bool_)
+    for view in range(len(eyes)):
+        behind = hidden(points, eyes[view], vertices, triangles, slack)
+        for i in range(len(points)):
+            shows[view, i] = not behind[i] and faces_eye(normals[i], convex[i], smooth[i], points[i], eyes[view])
+    return shows
+
+
 def visible_edges(solid: Polyhedron, eye: np.ndarray) -> np.ndarray:
     """End points (k, 2, 3) of the stretches of the solid's edges that show from `eye` (3,), in the model's frame."""
     eye = np.array(eye, dtype=float).reshape(3)

@@ -15,9 +15,9 @@ from vdn.errors import CameraError, LibraryError, ModelError, NetworkError, Pict
 
 if TYPE_CHECKING:
     from vdn.api.batch import match_many
+    from vdn.api.extension import Match, extend
     from vdn.api.library import Library, compile_library, load
     from vdn.camera import Camera
-    from vdn.match.plain import Match, extend
     from vdn.picture.decode import read_picture
     from vdn.pose.transform import Pose
     from vdn.report.results import Detection, Inspection, Result
@@ -52,7 +52,7 @@ _HOMES = {
     "api.batch": ("match_many",),
     "camera": ("Camera",),
     "api.library": ("Library", "compile_library", "load"),
-    "match.plain": ("Match", "extend"),
+    "api.extension": ("Match", "extend"),
     "search.options": ("Options",),
     "picture": ("read_picture",),
     "pose.transform": ("Pose",),

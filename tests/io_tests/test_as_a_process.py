@@ -37,7 +37,7 @@ def test_the_version_is_the_installed_one():
 
 def test_matching_imports_nothing_that_only_compiling_needs(demo_file):
     modules = imported("match", demo_file, demo.PICTURE, "--camera", demo.CAMERA)
-    assert "vdn.search.find" in modules
+    assert "vdn.api.find" in modules
     assert not modules & {"trimesh", "networkx", "ladybug", "distributed"}
 
 

@@ -4,10 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vdn.lines import find_segments, salient_segments
-from vdn.match.scene import prepare
+from vdn.camera.intrinsics import Pinhole
+from vdn.picture.junctions import junctions_of
+from vdn.picture.noise import USUAL_NOISE
+from vdn.picture.salience import salient_segments
+from vdn.picture.scene import scene_of
+from vdn.picture.segments import find_segments
 
-K = np.array([[500, 0, 100], [0, 500, 100], [0, 0, 1.0]])
+CAMERA = Pinhole(500.0, 500.0, 100.0, 100.0)
 
 
 def step(angle, offset, dark, bright):
@@ -35,14 +39,15 @@ def test_an_edge_of_hue_alone_is_found():
 def test_grain_is_less_salient_than_an_edge_across_it():
     image = np.repeat(np.uint8(110 + 25 * (np.arange(200) // 5 % 2))[:, None], 200, axis=1)
     image[:, 140:] = 190
-    segments, probability = salient_segments(cv2.GaussianBlur(image, (0, 0), 0.7)[..., None])
+    segments, probability, _ = salient_segments(cv2.GaussianBlur(image, (0, 0), 0.7)[..., None])
     across = abs(segments[:, 0] - segments[:, 2]) < 2
     assert probability[across].max() > 3 * np.median(probability[~across])
 
 
 def test_collinear_pieces_are_joined_and_corners_are_linked():
     segments = np.array([[20, 20, 60, 20], [80, 20, 140, 20.0], [142, 22, 142, 90]])
-    scene = prepare(segments, np.full(3, 0.8), K, (200, 200), "groper")
+    scene = scene_of(segments, np.full(3, 0.8), (200, 200), CAMERA, USUAL_NOISE)
     assert scene.tails.reshape(-1, 4)[scene.joined].tolist() == [[20, 20, 140, 20]]
-    run = slice(*scene.near_start[4:6])  # the third segment's first end
-    assert scene.near[run][scene.tight[run]].tolist() == [3, 7]
+    junctions = junctions_of(scene)
+    run = slice(*junctions.start[4:6])  # the third segment's first end
+    assert junctions.other[run][junctions.tight[run]].tolist() == [3, 7]

@@ -4,19 +4,24 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from vdn.api.extension import Match, batched
+from vdn.api.find import decoded
+from vdn.api.interpretation import Interpretation
 from vdn.camera import Camera
+from vdn.camera.intrinsics import Pinhole
 from vdn.errors import CameraError, PictureError
-from vdn.lines import salient_segments
 from vdn.match.matcher import Matcher
-from vdn.match.plain import Interpretation, Match, batched, interpretations
-from vdn.match.scene import prepare
 from vdn.network.arrays import Frozen
 from vdn.picture.decode import Source, read_picture
-from vdn.search.find import decoded
+from vdn.picture.noise import USUAL_NOISE
+from vdn.picture.scene import Scene, scene_of
+from vdn.picture.view import View
+from vdn.report.derivation import ToPicture
 
-USUAL_VIEW = 45.0  # degrees across the picture, where no camera is given
+USUAL_VIEW, USUAL_WIDTH = 45.0, 640  # degrees across the picture and its least pixels, where no camera is given
 GIVEN = 0.9  # the probability that a caller's segment is an edge of something
 MAX_SEGMENTS, MAX_EXTENT = 100_000, 20_000  # the extent is in pixels
+EXTENDED, PROMISING = 500, 0.001  # matches that a round extends, and the least priority of one
 
 
 def interpret(
@@ -27,26 +32,36 @@ def interpret(
     extension: Callable[[Match, Match], Iterable[Match]] | None,
 ) -> list[Interpretation]:
     given = _segments(source)
-    if given is None:
-        picture = read_picture(source) if camera is None else decoded(source, camera)
-        camera = camera or Camera.from_fov(USUAL_VIEW, picture.shape[1::-1])
-        image, K, valid = camera.rectify(picture)
-        (segments, probability), shape = salient_segments(image, valid), image.shape
-    elif len(given):
-        origin = np.floor(given.reshape(-1, 2).min(axis=0))
-        width, height = (given.reshape(-1, 2).max(axis=0) - origin + 2).astype(int).tolist()
-        segments, probability, shape = given - np.tile(origin, 2), np.full(len(given), GIVEN), (height, width)
-        if camera is None:
-            focal = Camera.from_fov(USUAL_VIEW, (max(width, height, 640), 1)).K[0, 0]
-            camera = Camera([[focal, 0, origin[0] + width / 2], [0, focal, origin[1] + height / 2], [0, 0, 1]])
-        if not isinstance(camera, Camera) or not camera.lens.ideal or camera.K[0, 1]:
-            raise CameraError("segments need a vdn.Camera with no distortion or skew: give the picture instead")
-        K = camera.K - np.outer([*origin, 0], [0, 0, 1])
-    else:
+    if given is not None and not len(given):
         return []
-    scene = prepare(segments, probability, K, shape, "groper")
-    tails = camera.project(np.c_[scene.tails, np.ones(len(scene.tails))] @ np.linalg.inv(K).T).round(2)
-    return interpretations(Matcher(network, scene, budget, batched(network, extension)), tails)
+    scene, to_picture = _scene_in_picture(source, camera) if given is None else _scene_of_segments(given, camera)
+    matcher = Matcher(network, scene, budget, extension=batched(network, extension))
+    while matcher.grow(EXTENDED, PROMISING):
+        pass
+    made = len(scene.length) + np.arange(matcher.matches)
+    chances, held = matcher.pool.probability[made], (matcher.pool.segments[made] >= 0).sum(axis=1)
+    return [Interpretation(matcher, m, to_picture) for m in made[np.lexsort((-chances, -held * (chances > 0.5)))]]
+
+
+def _scene_in_picture(source: Source, camera: Camera | None) -> tuple[Scene, ToPicture]:
+    picture = read_picture(source) if camera is None else decoded(source, camera)
+    view = View.of(picture, camera or Camera.from_fov(USUAL_VIEW, picture.shape[1::-1]))
+    return view.full.scene, view.to_original
+
+
+def _scene_of_segments(given: np.ndarray, camera: Camera | None) -> tuple[Scene, ToPicture]:
+    """They are moved into a picture that just holds them."""
+    origin = np.floor(given.reshape(-1, 2).min(axis=0))
+    width, height = (given.reshape(-1, 2).max(axis=0) - origin + 2).astype(int).tolist()
+    if camera is None:
+        focal = float(Camera.from_fov(USUAL_VIEW, (max(width, height, USUAL_WIDTH), 1)).K[0, 0])
+        pinhole = Pinhole(focal, focal, width / 2, height / 2)
+    elif isinstance(camera, Camera) and camera.lens.ideal and not camera.K[0, 1]:
+        pinhole = Pinhole.of(camera.K - np.outer([*origin, 0], [0, 0, 1]))
+    else:
+        raise CameraError("segments need a vdn.Camera with no distortion or skew: give the picture instead")
+    scene = scene_of(given - np.tile(origin, 2), np.full(len(given), GIVEN), (height, width), pinhole, USUAL_NOISE)
+    return scene, lambda points: points + origin
 
 
 def _segments(source: Source) -> np.ndarray | None:

@@ -13,18 +13,18 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from polyhedra import Polyhedron
+from vdn.api import expected
+from vdn.api.find import decoded, find
 from vdn.api.interpret import interpret
+from vdn.api.interpretation import Interpretation
+from vdn.api.warm import warm_up
 from vdn.camera import Camera
 from vdn.errors import LibraryError
-from vdn.match.plain import Interpretation
 from vdn.network.arrays import Frozen
 from vdn.picture.decode import Source
 from vdn.pose.transform import Pose
 from vdn.report.results import Detection, Inspection, Result, Step
-from vdn.search import expected
-from vdn.search.find import decoded, find
 from vdn.search.options import Options
-from vdn.search.warm import warm_up
 from vdn.support.files import PathLike
 
 if TYPE_CHECKING:  # the compiler and networkx are imported only where they are used: matching needs neither
@@ -84,9 +84,7 @@ class Library:
     @cached_property
     def solids(self) -> Mapping[str, Polyhedron]:
         """The models by name, in the frames of their own files."""
-        return MappingProxyType(
-            {name: self.frozen.model(i).solid for i, name in enumerate(self.frozen.labels["objects"])}
-        )
+        return MappingProxyType({name: self.frozen.solid(i) for i, name in enumerate(self.frozen.labels["objects"])})
 
     @cached_property
     def network(self) -> nx.MultiDiGraph:

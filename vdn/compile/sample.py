@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import kernel
 from polyhedra.solid import Polyhedron
-from polyhedra.visibility import faces_eye, hidden
+from polyhedra.visibility import showing
 from vdn.compile.rims import rim_tangents
 from vdn.network.models import Model
 from vdn.network.views import SAMPLES, VIEWS, view_directions
@@ -33,8 +32,8 @@ def model_of(solid: Polyhedron, count: int) -> Model:
     fractions = (np.arange(SAMPLES) + 0.5) / SAMPLES
     points = (ends[:, :1] + fractions[:, None] * (ends[:, 1:] - ends[:, :1])).reshape(-1, 3)
     eyes = solid.centre + FAR * solid.diameter * view_directions()[0]
-    shows = np.empty((VIEWS, len(points)), bool)
-    _shown(points, eyes, normals, convex, solid.vertices, solid.triangles, solid.slack, shows)
+    normals, convex = (np.repeat(column, SAMPLES, axis=0) for column in (normals, convex))
+    shows = showing(solid, points, normals, convex, np.zeros_like(convex), eyes)
     bits = np.packbits(shows.reshape(VIEWS, -1, SAMPLES), axis=2, bitorder="little")[..., 0]
     return Model(solid, count, (ends - solid.centre) / solid.diameter, bits)
 
@@ -60,21 +59,3 @@ def sample_views(model: Model) -> Sampled:
         seen=seen,
         tail_seen=seen & shows[..., [0, -1]].reshape(VIEWS, -1).T,
     )
-
-
-@kernel
-def _shown(
-    points: np.ndarray,
-    eyes: np.ndarray,
-    normals: np.ndarray,
-    convex: np.ndarray,
-    vertices: np.ndarray,
-    triangles: np.ndarray,
-    slack: float,
-    shows: np.ndarray,
-) -> None:
-    for view in range(len(eyes)):
-        behind = hidden(points, eyes[view], vertices, triangles, slack)
-        for i in range(len(points)):
-            line = i // SAMPLES
-            shows[view, i] = not behind[i] and faces_eye(normals[line], convex[line], False, points[i], eyes[view])

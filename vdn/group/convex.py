@@ -7,6 +7,7 @@ each of its segments is figure and which is ground.
 
 import dataclasses
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,23 @@ from vdn.group.plane import cross, dot, norm, turn
 
 _HAIRPIN = math.radians(165)  # a sharper turn is the two flanks of one thin line
 _JUNCTION = 2.0  # ends whose gaps differ by fewer errors than this are equally near
+
+
+class _Grid(NamedTuple):
+    """Points sorted into square cells."""
+
+    cells: np.ndarray  # of each point
+    order: np.ndarray  # of the points, by cell
+    firsts: np.ndarray  # where each cell starts in that order
+    columns: int
+    size: float
+
+
+class _Links(NamedTuple):
+    """For each side, the next and the last on its curve, or -1."""
+
+    following: np.ndarray
+    preceding: np.ndarray
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,25 +79,25 @@ def convex_groups(segments: np.ndarray, parameters: Parameters) -> Groups:
     if not np.isfinite(points).all():
         raise ValueError("segments must be finite")
     count = len(points)
-    following, preceding = np.full((2, count), -1, np.int32)
+    links = _Links(*np.full((2, count), -1, np.int32))
     if count:
-        _link(points, *_grid(points), float(parameters.max_gap), float(parameters.error), following, preceding)
+        _link(points, _grid(points), float(parameters.max_gap), float(parameters.error), links)
     sides, starts, turns = np.empty(count, np.int32), np.zeros(count + 1, np.int32), np.empty(count)
     holders = np.full(count, -1, np.int32)
-    found = _chain(points, following, preceding, float(parameters.error), sides, starts, turns, holders)
+    found = _chain(points, links, float(parameters.error), sides, starts, turns, holders)
     return Groups(
         parameters, points, sides[: starts[found]], starts[: found + 1], turns[:found], holders.reshape(-1, 2)
     )
 
 
-def _grid(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, float]:
-    """Sort points into square cells of about one each: (cell of each, order, first of each cell, columns, size)."""
+def _grid(points: np.ndarray) -> _Grid:
+    """Sort points into square cells of about one each."""
     x, y = points.real - points.real.min(), points.imag - points.imag.min()
     size = max(x.max(), y.max(), 1.0) / math.sqrt(len(points))
     columns = int(max(x.max(), y.max()) / size) + 1
     cells = (y / size).astype(np.int64) * columns + (x / size).astype(np.int64)
     firsts = np.concatenate([[0], np.bincount(cells, minlength=columns * columns).cumsum()])
-    return cells, np.argsort(cells, kind="stable"), firsts, columns, float(size)
+    return _Grid(cells, np.argsort(cells, kind="stable"), firsts, columns, float(size))
 
 
 @inner
@@ -99,19 +117,9 @@ def _is_convex(points: np.ndarray, a: int, b: int, error: float) -> bool:
 
 
 @kernel
-def _link(
-    points: np.ndarray,
-    cells: np.ndarray,
-    order: np.ndarray,
-    firsts: np.ndarray,
-    columns: int,
-    size: float,
-    max_gap: float,
-    error: float,
-    following: np.ndarray,
-    preceding: np.ndarray,
-) -> None:
+def _link(points: np.ndarray, grid: _Grid, max_gap: float, error: float, links: _Links) -> None:
     """Join sides whose ends are each other's nearest. At a junction the sharpest turn keeps to one face."""
+    (cells, order, firsts, columns, size), (following, preceding) = grid, links
     count, slack = len(points), _JUNCTION * error
     nearest, sharpest = np.empty(count), np.empty(count)
     for p in range(count):
@@ -153,8 +161,7 @@ def _link(
 @kernel
 def _chain(
     points: np.ndarray,
-    following: np.ndarray,
-    preceding: np.ndarray,
+    links: _Links,
     error: float,
     sides: np.ndarray,
     starts: np.ndarray,
@@ -162,6 +169,7 @@ def _chain(
     holders: np.ndarray,
 ) -> int:
     """Walk the links, cut where a run spirals, and return the number of groups."""
+    following, preceding = links
     found = used = 0
     for loops in range(2):  # open runs first: the sides then left lie on loops
         for head in range(len(points)):

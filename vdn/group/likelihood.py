@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,15 @@ from vdn.group.orientation import (
     projection,
 )
 from vdn.group.plane import norm
+
+
+class _Curves(NamedTuple):
+    """Groups, by their first and last sides and by how far they turn between those."""
+
+    points: np.ndarray
+    firsts: np.ndarray
+    lasts: np.ndarray
+    turns: np.ndarray
 
 
 def likelihoods(groups: Groups, pairs: np.ndarray, directed: bool = False) -> np.ndarray:
@@ -49,18 +59,14 @@ def _best(groups: Groups, choices: np.ndarray, pairs: np.ndarray, directed: bool
     sections = p.sections if p.use_orientation else (0, 0, 1)  # groups that are never adjacent may lie anyhow
     near = p.near if p.use_intersection else math.inf
     settings = tuple(map(float, (p.max_diameter, p.max_part, p.intersection_power, near, p.error, *sections)))
-    _weigh(
-        groups.points, *groups.extremes(), groups.turns, choices, pairs, directed, distance_odds(p), settings, result
-    )
+    curves = _Curves(groups.points, *groups.extremes(), groups.turns)
+    _weigh(curves, choices, pairs, directed, distance_odds(p), settings, result)
     return result
 
 
 @kernel
 def _weigh(
-    points: np.ndarray,
-    firsts: np.ndarray,
-    lasts: np.ndarray,
-    turns: np.ndarray,
+    curves: _Curves,
     choices: np.ndarray,
     pairs: np.ndarray,
     directed: bool,
@@ -68,6 +74,7 @@ def _weigh(
     settings: tuple[float, ...],
     result: np.ndarray,
 ) -> None:
+    points, firsts, lasts, turns = curves
     max_diameter, max_part, power, near, error, same, adjacent, apart = settings
     bins, width = len(by_distance) - 1, choices.shape[1]
     for pair in range(len(pairs)):

@@ -4,12 +4,12 @@ import numpy as np
 
 from vdn.group.convex import Groups, convex_groups
 from vdn.group.parameters import Parameters
-from vdn.lines import salient_segments
+from vdn.picture.salience import salient_segments
 
 _SALIENT = 0.2  # a segment less likely than this to be an object's edge is left out
 
 
 def group_picture(picture: np.ndarray, parameters: Parameters | None = None) -> Groups:
     """The convex groups of a uint8 picture (h, w, 1 or 3), as `vdn.picture.read_picture` gives it."""
-    segments, probabilities = salient_segments(picture)
+    segments, probabilities, _ = salient_segments(picture)
     return convex_groups(segments[probabilities > _SALIENT], parameters or Parameters.for_picture(picture.shape))

@@ -1,13 +1,24 @@
 """Match extension (section 4.1): look a pair of matches up in the table, compose the maps and merge them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from polyhedra.jit import inner, kernel
 from vdn.network.arrays import Nodes, Table, table_key
 from vdn.network.structure import MAX_ELEMENTS
 
-FIRST, SECOND, CONTACT, A, B = range(5)  # columns of a batch of pairs: two matches, and how they touch
-PAIR, ENTRY, NODE, SEGMENTS = range(4)  # columns of a batch of extensions; the segments take the rest of the row
+# Two matches, and how they touch: at directed element `a` of the first and `b` of the second.
+PAIR = np.dtype([(name, np.int32) for name in ("first", "second", "contact", "a", "b")])
+
+
+class Extensions(NamedTuple):
+    """The matches that a batch of pairs makes, in the order of the pairs."""
+
+    pair: np.ndarray
+    entry: np.ndarray  # of the extension table, or -1
+    node: np.ndarray
+    segments: np.ndarray  # (n, MAX_ELEMENTS)
 
 
 @inner
@@ -21,28 +32,25 @@ def first_entry(keys: np.ndarray, key: int) -> int:
 
 
 @kernel
-def extend(nodes: Nodes, table: Table, node: np.ndarray, segments: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Every extension of each pair of the matches (`node`, `segments`), in order. Nothing is measured."""
-    starts = np.empty((len(pairs), 2), np.int64)
-    room = 0
+def extend(nodes: Nodes, table: Table, node: np.ndarray, segments: np.ndarray, pairs: np.ndarray) -> Extensions:
+    """Every extension of each `PAIR` of the matches (`node`, `segments`). Nothing is measured."""
+    low, high, room = np.empty(len(pairs), np.int64), np.empty(len(pairs), np.int64), 0
     for p in range(len(pairs)):
-        key = table_key(pairs[p, CONTACT], node[pairs[p, FIRST]], pairs[p, A], node[pairs[p, SECOND]], pairs[p, B])
-        low = high = first_entry(table.keys, key)
-        while high < len(table.keys) and table.keys[high] == key:
-            high += 1
-        starts[p, 0], starts[p, 1] = low, high
-        room += high - low
-    made = np.empty((room, SEGMENTS + MAX_ELEMENTS), np.int32)
-    merged = np.empty(MAX_ELEMENTS, np.int32)
-    count = 0
+        key = table_key(pairs[p].contact, node[pairs[p].first], pairs[p].a, node[pairs[p].second], pairs[p].b)
+        low[p] = high[p] = first_entry(table.keys, key)
+        while high[p] < len(table.keys) and table.keys[high[p]] == key:
+            high[p] += 1
+        room += high[p] - low[p]
+    pair, entries, successor = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.int32)
+    made, merged, count = np.empty((room, MAX_ELEMENTS), np.int32), np.empty(MAX_ELEMENTS, np.int32), 0
     for p in range(len(pairs)):
-        for k in range(starts[p, 0], starts[p, 1]):
+        for k in range(low[p], high[p]):
             entry = table.entries[k]
-            if _merge(table.maps, entry, segments, pairs[p, FIRST], pairs[p, SECOND], merged):
-                made[count, PAIR], made[count, ENTRY], made[count, NODE] = p, entry, table.successor[entry]
-                _store_least(nodes.automorphism_start, nodes.automorphisms, merged, made, count)
+            if _merge(table.maps, entry, segments, pairs[p].first, pairs[p].second, merged):
+                pair[count], entries[count], successor[count] = p, entry, table.successor[entry]
+                _store_least(nodes.automorphism_start, nodes.automorphisms, successor[count], merged, made, count)
                 count += 1
-    return made[:count]
+    return Extensions(pair[:count], entries[:count], successor[:count], made[:count])
 
 
 @inner
@@ -64,14 +72,16 @@ def _merge(maps: np.ndarray, entry: int, segments: np.ndarray, first: int, secon
 
 
 @inner
-def _store_least(start: np.ndarray, automorphisms: np.ndarray, merged: np.ndarray, made: np.ndarray, row: int) -> None:
+def _store_least(
+    start: np.ndarray, automorphisms: np.ndarray, node: int, merged: np.ndarray, made: np.ndarray, row: int
+) -> None:
     """Of the labellings that the node's automorphisms allow, store the least, so that a match has one form."""
-    for turn in range(start[made[row, NODE]], start[made[row, NODE] + 1]):
-        less = turn == start[made[row, NODE]]
+    for turn in range(start[node], start[node + 1]):
+        less = turn == start[node]
         for i in range(MAX_ELEMENTS):
             source = automorphisms[turn, i]
             segment = merged[source >> 1] ^ (source & 1) if source >= 0 and merged[source >> 1] >= 0 else -1
-            if not less and segment > made[row, SEGMENTS + i]:
+            if not less and segment > made[row, i]:
                 break
-            less = less or segment < made[row, SEGMENTS + i]
-            made[row, SEGMENTS + i] = segment
+            less = less or segment < made[row, i]
+            made[row, i] = segment

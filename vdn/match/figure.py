@@ -8,14 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner
-from vdn.match.scene import Scene, end_evidence
+from polyhedra.jit import inner, kernel
+from vdn.camera.intrinsics import Pinhole
 from vdn.network.arrays import Nodes
 from vdn.network.density import ANGLE, BINS, LOG_RATIO
 from vdn.network.structure import MAX_ELEMENTS
+from vdn.picture.junctions import LONGEST_OVERSHOOT, end_evidence
+from vdn.picture.noise import Noise
+from vdn.picture.scene import Scene
 
-DETECTION_ERROR = 0.7  # pixels, across a segment
 CHANCE_RATIO = 0.9  # standard deviation of ln s between unrelated segments
+WIDEST_RATIO = 1.5  # of ln s: beyond this, chance is no less likely
+ROUGHLY_PARALLEL = 0.45  # sine of the angle between edges that are parallel in space, however near
+CONVERGENCE = 1.1  # standard deviation of that angle, over the figure's own radius
+TAIL_PULL = 1e-3  # weight of a segment's tail against its line, which settles a free end
+CUT_SHORT = (0.7, 0), (0.2, 2), (0.1, 4)  # the chance that a free end shortens its element by so many bins
+
+_SUMS = np.dtype([(name, float) for name in ("xx", "xy", "yy", "x", "y")])  # normal equations of one junction
 
 
 class Figure(NamedTuple):
@@ -29,14 +38,14 @@ class Figure(NamedTuple):
     angle: np.ndarray
     log_length: np.ndarray
     free: np.ndarray  # whether it has a free end, which bounds its length and does not measure it
-    sums: np.ndarray  # (junctions, 5)
+    sums: np.ndarray  # (junctions,)
 
 
 def new_figure() -> Figure:
     n = MAX_ELEMENTS
     return Figure(
         np.zeros((n + 1, 2)), np.zeros(n + 1, np.int64), np.zeros((n + 1, 2)), np.zeros((3, 3)), np.zeros((n, 2)),
-        np.zeros(n), np.zeros(n), np.zeros(n, np.int64), np.zeros((n + 1, 5)),
+        np.zeros(n), np.zeros(n), np.zeros(n, np.int64), np.zeros(n + 1, _SUMS),
     )  # fmt: skip
 
 
@@ -52,7 +61,11 @@ def turns_agree(nodes: Nodes, node: int, segments: np.ndarray, scene: Scene) -> 
                 return False
     for i in range(nodes.size[node]):
         a, b = segments[i], segments[nodes.parallels[node, i]]
-        if a >= 0 and b >= 0 and abs(directions[a, 0] * directions[b, 1] - directions[a, 1] * directions[b, 0]) > 0.45:
+        if (
+            a >= 0
+            and b >= 0
+            and abs(directions[a, 0] * directions[b, 1] - directions[a, 1] * directions[b, 0]) > ROUGHLY_PARALLEL
+        ):
             return False
     return True
 
@@ -63,40 +76,40 @@ def reconstruct(nodes: Nodes, node: int, segments: np.ndarray, scene: Scene, fig
     points, arms, sums, size = figure.points, figure.arms, figure.sums, nodes.size[node]
     for j in range(size + 1):
         arms[j] = 0
-        sums[j, 0] = sums[j, 1] = sums[j, 2] = sums[j, 3] = sums[j, 4] = 0.0
+        sums[j].xx = sums[j].xy = sums[j].yy = sums[j].x = sums[j].y = 0.0
     for d in range(2 * size):
         if segments[d >> 1] >= 0:
-            # Least squares on the distances to the lines. A slight pull to the tails settles free ends.
+            # Least squares on the distances to the lines.
             s, j = segments[d >> 1] ^ (d & 1), nodes.junctions[node, d]
             ux, uy, x, y = scene.directions[s, 0], scene.directions[s, 1], scene.tails[s, 0], scene.tails[s, 1]
-            xx, xy, yy = uy * uy + 1e-3, -ux * uy, ux * ux + 1e-3
-            sums[j, 0], sums[j, 1], sums[j, 2] = sums[j, 0] + xx, sums[j, 1] + xy, sums[j, 2] + yy
-            sums[j, 3], sums[j, 4] = sums[j, 3] + xx * x + xy * y, sums[j, 4] + xy * x + yy * y
+            xx, xy, yy = uy * uy + TAIL_PULL, -ux * uy, ux * ux + TAIL_PULL
+            sums[j].xx, sums[j].xy, sums[j].yy = sums[j].xx + xx, sums[j].xy + xy, sums[j].yy + yy
+            sums[j].x, sums[j].y = sums[j].x + xx * x + xy * y, sums[j].y + xy * x + yy * y
             arms[j] += 1
     for j in range(size + 1):
         if arms[j]:
-            scale = 1 / (sums[j, 0] * sums[j, 2] - sums[j, 1] ** 2)
-            points[j, 0] = (sums[j, 2] * sums[j, 3] - sums[j, 1] * sums[j, 4]) * scale
-            points[j, 1] = (sums[j, 0] * sums[j, 4] - sums[j, 1] * sums[j, 3]) * scale
-    evidence = 0.0
+            scale = 1 / (sums[j].xx * sums[j].yy - sums[j].xy ** 2)
+            points[j, 0] = (sums[j].yy * sums[j].x - sums[j].xy * sums[j].y) * scale
+            points[j, 1] = (sums[j].xx * sums[j].y - sums[j].xy * sums[j].x) * scale
+    evidence, noise = 0.0, scene.noise
     for d in range(2 * size):
         if segments[d >> 1] >= 0:
             s, j = segments[d >> 1] ^ (d & 1), nodes.junctions[node, d]
             ux, uy, length = scene.directions[s, 0], scene.directions[s, 1], scene.length[s >> 1]
             dx, dy = scene.tails[s, 0] - points[j, 0], scene.tails[s, 1] - points[j, 1]
             gap = dx * ux + dy * uy
-            if gap < -0.6 * length:
+            if gap < -LONGEST_OVERSHOOT * length:
                 return -np.inf
-            if arms[j] == 1:  # a segment ends about this far short of its corner
-                points[j, 0], points[j, 1] = points[j, 0] - 1.5 * ux, points[j, 1] - 1.5 * uy
+            if arms[j] == 1:
+                points[j, 0], points[j, 1] = points[j, 0] - noise.shortfall * ux, points[j, 1] - noise.shortfall * uy
             else:
-                across = (dx * uy - dy * ux) / (DETECTION_ERROR * (1 + abs(gap) / length))
-                evidence += (end_evidence(gap, length) - 0.5 * across * across) * 2 * (arms[j] - 1) / arms[j]
+                across = (dx * uy - dy * ux) / (noise.across * (1 + abs(gap) / length))
+                evidence += (end_evidence(gap, length, noise) - 0.5 * across * across) * 2 * (arms[j] - 1) / arms[j]
     return evidence
 
 
 @inner
-def measure(nodes: Nodes, node: int, camera: tuple[float, float, float, float], figure: Figure) -> float:
+def measure(nodes: Nodes, node: int, camera: Pinhole, figure: Figure) -> float:
     """View a reconstructed figure from the virtual camera, and return its radius in radians."""
     fx, fy, cx, cy = camera
     points, arms, viewed, axes, size = figure.points, figure.arms, figure.viewed, figure.axes, nodes.size[node]
@@ -137,7 +150,7 @@ def _angle(x: float, y: float) -> float:
 
 
 @inner
-def parallel_evidence(nodes: Nodes, node: int, figure: Figure, radius: float) -> float:
+def parallel_evidence(nodes: Nodes, node: int, figure: Figure, radius: float, noise: Noise) -> float:
     """Parallel edges converge by about the angle that the figure subtends; unrelated ones point anywhere."""
     evidence = 0.0
     for i in range(nodes.size[node]):
@@ -145,7 +158,7 @@ def parallel_evidence(nodes: Nodes, node: int, figure: Figure, radius: float) ->
         if j != i and not math.isnan(figure.log_length[i] + figure.log_length[j]):
             a, b = figure.vectors[i], figure.vectors[j]
             aa, bb = a[0] ** 2 + a[1] ** 2, b[0] ** 2 + b[1] ** 2
-            variance = 2 * DETECTION_ERROR**2 * (1 / aa + 1 / bb) + (1.1 * radius) ** 2
+            variance = 2 * noise.across**2 * (1 / aa + 1 / bb) + (CONVERGENCE * radius) ** 2
             evidence += 0.5 * math.log(math.pi / 2 / variance) - 0.5 * (a[0] * b[1] - a[1] * b[0]) ** 2 / (
                 aa * bb * variance
             )
@@ -169,9 +182,21 @@ def metric_evidence(nodes: Nodes, node: int, figure: Figure) -> float:
             product *= nodes.densities[f, min(int(position * BINS), BINS - 1)] * BINS
         else:
             at, longer = int((ratio / (2 * LOG_RATIO) + 0.5) * BINS), figure.free[j] - figure.free[i]
-            mass = 0.7 * nodes.densities[f, min(max(at, 0), BINS - 1)]
-            mass += 0.2 * nodes.densities[f, min(max(at + 2 * longer, 0), BINS - 1)]
-            mass += 0.1 * nodes.densities[f, min(max(at + 4 * longer, 0), BINS - 1)]
+            mass = 0.0
+            for share, bins in CUT_SHORT:
+                mass += share * nodes.densities[f, min(max(at + bins * longer, 0), BINS - 1)]
             product *= mass * BINS / (2 * LOG_RATIO) * CHANCE_RATIO * math.sqrt(2 * math.pi)
-            chance -= 0.5 * (min(abs(ratio), 1.5) / CHANCE_RATIO) ** 2
+            chance -= 0.5 * (min(abs(ratio), WIDEST_RATIO) / CHANCE_RATIO) ** 2
     return 0.5 * (math.log(product) - chance)
+
+
+@kernel
+def add_likelihoods(
+    nodes: Nodes, scene: Scene, figure: Figure, node: int, labellings: np.ndarray, likelihoods: np.ndarray
+) -> None:
+    """p(features | specialization) / p(features | chance), summed over the labellings, as any could be the true one."""
+    for turn in range(len(labellings)):
+        reconstruct(nodes, node, labellings[turn], scene, figure)
+        measure(nodes, node, scene.camera, figure)
+        for i in range(len(likelihoods)):
+            likelihoods[i] += np.exp(metric_evidence(nodes, nodes.specialization_start[node] + i, figure))

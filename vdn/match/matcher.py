@@ -1,19 +1,23 @@
-"""The state of a search over one picture, and its steps. Each step is a kernel over a batch of matches."""
+"""The 2D matches in one scene, and the steps that make them. Each step is a kernel over a batch of matches."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from vdn.match.evaluate import evaluate
-from vdn.match.extend import extend
+from vdn.match.extend import PAIR, Extensions, extend
 from vdn.match.figure import new_figure
-from vdn.match.pool import new_pool, unexplained_shares
-from vdn.match.scene import Scene
-from vdn.match.select import EXTEND, VERIFY, partners, select
-from vdn.match.specialize import specialize
+from vdn.match.partners import partners, ranking_of
+from vdn.match.pool import EXTEND, VERIFY, enlarged, new_pool, open_shares
+from vdn.match.select import select
+from vdn.match.specialize import Wanted, specialize
 from vdn.network.arrays import MEETING, Frozen, Nodes, Table
+from vdn.network.structure import MAX_ELEMENTS
+from vdn.picture.junctions import junctions_of
+from vdn.picture.scene import Scene
 
-BatchExtension = Callable[[Nodes, Table, np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # as `extend`
+BatchExtension = Callable[[Nodes, Table, np.ndarray, np.ndarray, np.ndarray], Extensions]  # as `extend`
 
 # The chance that selecting a correct match leads anywhere, by its size (1, 2, 3, 4 or more) and its earlier tries.
 TO_EXTEND = np.outer([0, 0.15, 1, 1, 0.1], [1, 0.3, 0.1, 0.03, 0])
@@ -21,48 +25,70 @@ TO_VERIFY = np.outer([0, 0, 0, 0.4, 1], [1, 0.25, 0.08, 0, 0])
 COMMON = 5000  # occurrences at which three lines say so little that their promise is halved
 
 
+class Correspondences(NamedTuple):
+    """For each of some candidates, all that its pose is solved from: segments, and the lines that they would show."""
+
+    match: np.ndarray  # candidates of one match hold the same segments
+    node: np.ndarray
+    segments: np.ndarray  # (n, MAX_ELEMENTS) directed, or -1
+    solid: np.ndarray
+    lines: np.ndarray  # (n, MAX_ELEMENTS) directed lines of that solid
+    cut: np.ndarray  # how far short its free ends are taken to fall, as an index into `STRETCHES`
+
+
 class Matcher:
-    def __init__(self, network: Frozen, scene: Scene, budget: int, extension: BatchExtension = extend) -> None:
+    def __init__(
+        self, network: Frozen, scene: Scene, budget: int, grouping: str = "groper", extension: BatchExtension = extend
+    ) -> None:
         """Start from the primitive matches, to LINE-SEGMENT and CORNER. The `budget` leaves out bare lines."""
-        self.network, self.scene, self.extension = network, scene, extension
+        self.network, self.scene, self.budget, self.extension = network, scene, budget, extension
+        self.junctions = junctions_of(scene)
+        self.ranking = ranking_of(scene, self.junctions, grouping)
         self.figure, self.pool = new_figure(), new_pool(len(scene.length) + budget, len(scene.length))
         self.tested = 0  # occurrences
-        nodes, pool = network.nodes, self.pool
-        sizes = np.minimum(nodes.size, 4)
+        sizes = np.minimum(network.nodes.size, len(TO_EXTEND) - 1)
         self.to_extend = TO_EXTEND[sizes] * np.c_[network.table.combinable.any(axis=(0, 2))]
         self.occurring = np.diff(network.occurrences.start)
-        telling = np.where(sizes < 4, 1 / (1 + self.occurring / COMMON), 1) * (self.occurring > 0)
+        telling = np.where(sizes <= 3, 1 / (1 + self.occurring / COMMON), 1) * (self.occurring > 0)
         self.to_verify = TO_VERIFY[sizes] * telling[:, None]
-        if 1 not in nodes.size:
-            return
+        if 1 in network.nodes.size:
+            self._match_lines()
+            self._match_corners()
 
-        lines = np.arange(len(scene.length))
-        pool.counts[0] = len(lines)
+    def _match_lines(self) -> None:
+        pool, lines = self.pool, np.arange(len(self.scene.length))
+        pool.size[0] = len(lines)
         pool.node[lines], pool.entry[lines], pool.parents[lines], pool.segments[lines] = 0, -1, -1, -1
-        pool.segments[lines, 0], pool.evidence[lines], pool.probability[lines] = 2 * lines, 0, scene.probability
+        pool.segments[lines, 0], pool.evidence[lines], pool.probability[lines] = 2 * lines, 0, self.scene.probability
         pool.holders[:, 0], pool.held[:] = lines, 1
 
-        tails = np.repeat(np.arange(len(scene.tails)), np.diff(scene.near_start))
-        a, b = tails[scene.tight], scene.near[scene.tight]
-        order = np.argsort(-scene.probability[a >> 1] * scene.probability[b >> 1], kind="stable")
-        corners = np.c_[a >> 1, b >> 1, np.full(len(a), MEETING), a & 1, b & 1][order]
-        self._extend(np.ascontiguousarray(corners[:budget], np.int32))
+    def _match_corners(self) -> None:
+        a, b = self.junctions.pairs[np.unique(self.junctions.pair[self.junctions.tight])].T
+        corners = np.empty(len(a), PAIR)
+        corners["first"], corners["a"], corners["second"], corners["b"] = a >> 1, a & 1, b >> 1, b & 1
+        corners["contact"] = MEETING
+        chances = self.scene.probability[a >> 1] * self.scene.probability[b >> 1]
+        self._extend(corners.take(np.argsort(-chances, kind="stable")))
 
     @property
     def matches(self) -> int:
         """How many were made, beyond the bare segments."""
-        return max(int(self.pool.counts[0]) - len(self.scene.length), 0)
+        return max(int(self.pool.size[0]) - len(self.scene.length), 0)
 
     @property
     def full(self) -> bool:
-        return int(self.pool.counts[0]) == len(self.pool.node)
+        return int(self.pool.size[0]) == len(self.pool.node)
+
+    def allow(self, budget: int) -> None:
+        """Raise the budget."""
+        self.budget, self.pool = budget, enlarged(self.pool, len(self.scene.length) + budget)
 
     def grow(self, count: int, floor: float) -> int:
         """Select up to `count` matches, extend them with their partners and evaluate the results. Returns how many."""
         if self.full:
             return 0
-        selected = select(self.pool, EXTEND, self.to_extend, floor, count)
-        self._extend(partners(self.network.nodes, self.network.table, self.scene, self.pool, selected))
+        network, selected = self.network, select(self.pool, EXTEND, self.to_extend, floor, count)
+        self._extend(partners(network.nodes, network.table, self.junctions, self.pool, self.ranking, selected))
         return len(selected)
 
     def _extend(self, pairs: np.ndarray) -> None:
@@ -76,20 +102,29 @@ class Matcher:
         self.tested += int(self.occurring[self.pool.node[selected]].sum())
         return selected[np.argsort(self.pool.node[selected], kind="stable")]
 
-    def candidates(self, selected: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
-        """The candidates of matches that are `ready`, and the chance of each. Several threads may ask at once."""
+    def candidates(self, selected: np.ndarray, wanted: Wanted) -> np.ndarray:
+        """The `CANDIDATE`s of matches that are `ready`. Several threads may ask at once."""
         network = self.network
-        return specialize(network.nodes, network.occurrences, self.scene, self.pool, new_figure(), selected, floor)
+        return specialize(network.nodes, network.occurrences, self.scene, self.pool, new_figure(), selected, wanted)
 
-    def remove(self, explained: np.ndarray) -> None:
-        """Remove the matches that verified objects wholly explain, now that these segments are explained too."""
-        self.pool.explained[explained] = self.pool.closed[explained] = True
+    def correspondences(self, candidates: np.ndarray) -> Correspondences:
+        nodes, occurrences = self.network.nodes, self.network.occurrences
+        match, occurrence = candidates["match"].copy(), candidates["occurrence"]
+        node = self.pool.node[match]
+        first = occurrences.line_start[node] + (occurrence - occurrences.start[node]) * nodes.size[node]
+        lines = occurrences.lines.take(first[:, None] + np.arange(MAX_ELEMENTS), mode="clip")
+        solid = nodes.object[occurrences.node[occurrence]]
+        return Correspondences(match, node, self.pool.segments[match], solid, lines, candidates["cut"].copy())
 
-    def confine(self, segments: np.ndarray) -> None:
+    def close(self, segments: np.ndarray) -> None:
+        """Remove the matches that hold no open segment but these."""
+        self.pool.closed[segments] = True
+
+    def reopen(self, segments: np.ndarray) -> None:
         """Start verification afresh, with the matches that hold one of these segments."""
-        self.pool.explained[:], self.pool.closed[:], self.pool.tries[VERIFY], self.pool.wear[VERIFY] = False, True, 0, 0
+        self.pool.closed[:], self.pool.tries[VERIFY], self.pool.selections[VERIFY] = True, 0, 0
         self.pool.closed[segments] = False
 
     def open_share(self, matches: np.ndarray) -> np.ndarray:
-        """The share of each match's segments that no verified object explains. At zero, it has been removed."""
-        return unexplained_shares(self.pool, np.ascontiguousarray(matches))
+        """The share of each match's segments that are not closed. At zero, it has been removed."""
+        return open_shares(self.pool, np.ascontiguousarray(matches))

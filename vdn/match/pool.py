@@ -7,11 +7,18 @@ import numpy as np
 from polyhedra.jit import inner, kernel
 from vdn.network.structure import MAX_ELEMENTS
 
-HOLDERS = 28  # matches that one segment offers as partners
+EXTEND, VERIFY = range(2)  # what a match is selected for
+HOLDERS = 28  # the likeliest so many of the matches that hold a segment are its partners
+SLOTS = 6  # of the hash table, for each match: it holds the pairs too, and stays under two thirds full
 
 
 class Pool(NamedTuple):
-    counts: np.ndarray  # (2,) the matches, and the pairs of them that were tried
+    size: np.ndarray  # (1,) how many matches there are
+    tried: np.ndarray  # (1,) and how many pairs of them were tried
+    keys: np.ndarray  # hash table of both
+    values: np.ndarray
+
+    # By match:
     node: np.ndarray
     segments: np.ndarray  # (capacity, MAX_ELEMENTS)
     parents: np.ndarray  # (capacity, 2), -1 for a bare segment
@@ -20,19 +27,21 @@ class Pool(NamedTuple):
     probability: np.ndarray  # that it is correct
     absorbed: np.ndarray  # the chance, if it is correct, that a larger match made from it is too
     tries: np.ndarray  # (2, capacity) how often it was selected for extension and for verification
-    keys: np.ndarray  # hash table of the matches made and of the pairs tried
-    values: np.ndarray
-    holders: np.ndarray  # (segments, HOLDERS) matches that hold each segment
-    held: np.ndarray  # (segments,) how many
-    wear: np.ndarray  # (2, segments) how often a match that holds it was selected
-    explained: np.ndarray  # (segments,) by a verified object
-    closed: np.ndarray  # (segments,) explained or not wanted: a match that holds no other is removed
+
+    # By segment:
+    holders: np.ndarray  # (segments, HOLDERS) matches that hold it
+    held: np.ndarray  # how many
+    selections: np.ndarray  # (2, segments) how often a match that holds it was selected
+    closed: np.ndarray  # explained or not wanted: a match that holds no other is removed
 
 
 def new_pool(capacity: int, segments: int) -> Pool:
-    slots = 1 << (6 * capacity + 16).bit_length()
+    slots = 1 << (SLOTS * (capacity + 1)).bit_length()
     return Pool(
-        counts=np.zeros(2, np.int64),
+        size=np.zeros(1, np.int64),
+        tried=np.zeros(1, np.int64),
+        keys=np.zeros(slots, np.int64),
+        values=np.empty(slots, np.int32),
         node=np.empty(capacity, np.int32),
         segments=np.empty((capacity, MAX_ELEMENTS), np.int32),
         parents=np.empty((capacity, 2), np.int32),
@@ -41,14 +50,29 @@ def new_pool(capacity: int, segments: int) -> Pool:
         probability=np.empty(capacity),
         absorbed=np.zeros(capacity),
         tries=np.zeros((2, capacity), np.int8),
-        keys=np.zeros(slots, np.int64),
-        values=np.empty(slots, np.int32),
         holders=np.empty((segments, HOLDERS), np.int32),
         held=np.zeros(segments, np.int32),
-        wear=np.zeros((2, segments), np.int32),
-        explained=np.zeros(segments, bool),
+        selections=np.zeros((2, segments), np.int32),
         closed=np.zeros(segments, bool),
     )
+
+
+def enlarged(pool: Pool, capacity: int) -> Pool:
+    """The same matches, with room for more."""
+    larger = new_pool(capacity, len(pool.held))
+    for name in set(Pool._fields) - {"keys", "values"}:
+        old = getattr(pool, name)
+        getattr(larger, name)[tuple(map(slice, old.shape))] = old
+    _rehash(pool.keys, pool.values, larger.keys, larger.values)
+    return larger
+
+
+@kernel
+def _rehash(keys: np.ndarray, values: np.ndarray, new_keys: np.ndarray, new_values: np.ndarray) -> None:
+    for i in range(len(keys)):
+        if keys[i] != 0:
+            slot = slot_of(new_keys, keys[i])
+            new_keys[slot], new_values[slot] = keys[i], values[i]
 
 
 @inner
@@ -68,17 +92,24 @@ def slot_of(keys: np.ndarray, key: int) -> int:
 
 
 @inner
-def enlist(pool: Pool, match: int, size: int) -> None:
+def enlist(pool: Pool, match: int) -> None:
     """Offer a match as a partner to those that hold or meet its segments."""
-    for i in range(size):
-        segment = pool.segments[match, i] >> 1
-        if segment >= 0 and pool.held[segment] < HOLDERS:
-            pool.holders[segment, pool.held[segment]] = match
-            pool.held[segment] += 1
+    for directed in pool.segments[match]:
+        if directed < 0:
+            continue
+        holders, at = pool.holders[directed >> 1], pool.held[directed >> 1]
+        if at == HOLDERS:
+            at = 1  # the first is the bare segment, which stays
+            for h in range(2, HOLDERS):
+                at = h if pool.probability[holders[h]] < pool.probability[holders[at]] else at
+            holders[at] = match if pool.probability[match] > pool.probability[holders[at]] else holders[at]
+        else:
+            holders[at] = match
+            pool.held[directed >> 1] += 1
 
 
 @inner
-def unexplained(pool: Pool, match: int) -> float:
+def open_share(pool: Pool, match: int) -> float:
     """The share of a match's segments that are not closed. At zero, the match is removed."""
     held, free = 0, 0
     for d in pool.segments[match]:
@@ -89,8 +120,8 @@ def unexplained(pool: Pool, match: int) -> float:
 
 
 @kernel
-def unexplained_shares(pool: Pool, matches: np.ndarray) -> np.ndarray:
+def open_shares(pool: Pool, matches: np.ndarray) -> np.ndarray:
     shares = np.empty(len(matches))
     for i in range(len(matches)):
-        shares[i] = shares[i - 1] if i and matches[i] == matches[i - 1] else unexplained(pool, matches[i])
+        shares[i] = shares[i - 1] if i and matches[i] == matches[i - 1] else open_share(pool, matches[i])
     return shares

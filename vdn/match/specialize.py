@@ -5,111 +5,195 @@ narrows their occurrences. No view or pose is solved here.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from polyhedra.jit import inlined, inner, kernel
 from vdn.match.figure import Figure, measure, metric_evidence, reconstruct
-from vdn.match.pool import Pool
-from vdn.match.scene import Scene
-from vdn.match.select import VERIFY
+from vdn.match.pool import VERIFY, Pool
 from vdn.network.arrays import Nodes, Occurrences
+from vdn.picture.noise import Noise
+from vdn.picture.scene import Scene
 
-MATCH, OCCURRENCE, CUT = range(3)  # columns of a batch of candidates
-KEPT = 80  # candidates of one match
+# A match, an occurrence of its node, how its free ends are stretched, and the probability of all that.
+CANDIDATE = np.dtype([("match", np.int32), ("occurrence", np.int32), ("cut", np.int64), ("chance", float)])
+
+KEPT = 80  # candidates of one match, at each try
 GATE = 11.0  # chi-square, of two degrees of freedom
 # A free end may fall short of its corner. Each try at a match lengthens such elements further, and less surely.
 STRETCHES = 1.0, 1.22, 1.8
 CUT_PRIORS = 1.0, 0.3, 0.1
+CUT_VARIANCES = 0.0, 0.05, 0.1  # of the length, over its square
+PERSPECTIVE = 0.4  # standard deviation of an edge, over its length and the figure's radius
+CHANCE_DENSITY = 10.0  # of an unrelated edge within one standard deviation of the invariant, over its variance
+UNKNOWN = 1e3  # variance of an edge whose ends are not both known
+DENSITY_GAIN = 2.0  # by which an object's own densities may be expected to lift a candidate
+SUREST = 1.001  # keeps the odds of a match finite
+
 F32 = np.float32
 Form = tuple[np.float32, np.float32, np.float32, np.float32, np.float32, np.float32]
-Edge = tuple[np.float32, np.float32, np.float32, np.float32]  # x, y, its variance, and more along it over length²
+
+
+class Edge(NamedTuple):
+    """An element of a figure, as a vector."""
+
+    x: np.float32
+    y: np.float32
+    variance: np.float32
+    along: np.float32  # more variance along it, over its squared length
+
+
+_EDGE = np.dtype([(name, F32) for name in Edge._fields])
+
+
+class Wanted(NamedTuple):
+    """Which candidates are worth listing."""
+
+    least: float  # probability
+    sizes: np.ndarray  # (objects, 2) the least and most pixels to each one's diameter; empty to allow any
+    line_start: np.ndarray  # the objects' lines, as in `Shapes`
+    vectors: np.ndarray
 
 
 @kernel
 def specialize(
-    nodes: Nodes, occurrences: Occurrences, scene: Scene, pool: Pool, figure: Figure, selected: np.ndarray, floor: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest candidates (n, 3) of the selected matches, and the probability (n,) of each."""
-    candidates, chances = np.empty((KEPT * len(selected), 3), np.int32), np.empty(KEPT * len(selected))
-    longest = 0
+    nodes: Nodes,
+    occurrences: Occurrences,
+    scene: Scene,
+    pool: Pool,
+    figure: Figure,
+    selected: np.ndarray,
+    wanted: Wanted,
+) -> np.ndarray:
+    """The likeliest `CANDIDATE`s of the selected matches."""
+    candidates, longest = np.empty(KEPT * len(selected), CANDIDATE), 0
     for match in selected:
         longest = max(longest, occurrences.start[pool.node[match] + 1] - occurrences.start[pool.node[match]])
-    fits, edges = np.empty(longest, np.float32), np.empty((len(figure.free), 4), np.float32)
+    space, edges = np.empty(longest, np.float32), np.empty(len(figure.free), _EDGE)
     listed, count = np.empty(longest + 1, np.int32), 0
     for match in selected:
         node, cut = pool.node[match], pool.tries[VERIFY, match] - 1
+        base, fits = occurrences.start[node], space[: occurrences.start[node + 1] - occurrences.start[node]]
         reconstruct(nodes, node, pool.segments[match], scene, figure)
         radius = measure(nodes, node, scene.camera, figure)
         closed = True
         for i in range(nodes.size[node]):
             closed &= figure.free[i] == 0
         page, cut = (cut, 0) if closed else (0, cut)  # with no end to lengthen, another try takes the next candidates
-        chance = _observe(nodes.size[node], occurrences.order[node], figure, radius, cut, edges)
+        order = occurrences.order[node, : nodes.size[node]]
+        chance, mean = _observe(order, figure, radius, cut, scene.noise, edges)
+        total = _narrow(occurrences, node, nodes.size[node], edges, fits)
+        if len(wanted.sizes):
+            total = _drop_by_size(nodes, occurrences, node, edges, mean, wanted, fits)
         # odds(occurrence) = odds(match) · its share of the node · p(misfit | occurrence) / p(misfit | chance)
-        odds = pool.probability[match] / (1.001 - pool.probability[match]) / (occurrences.total[node] * chance)
-        scale = CUT_PRIORS[cut] / (1 / odds + _narrow(occurrences, node, nodes.size[node], edges, fits))
-        base = occurrences.start[node]
-        shortlisted = 0
+        odds = pool.probability[match] / (SUREST - pool.probability[match]) / (occurrences.total[node] * chance)
+        scale, shortlisted = CUT_PRIORS[cut] / (1 / odds + total), 0
         for _ in range(page + 1):
             for i in listed[:shortlisted]:
                 fits[i] = 0
-            shortlisted = _shortlist(fits[: occurrences.start[node + 1] - base], floor / scale / 2, listed)
+            shortlisted = shortlist(fits, wanted.least / scale / DENSITY_GAIN, listed)
         # Each object's own densities then weigh it, by p(features | the object) / p(features | the node).
         general, holder, weight = metric_evidence(nodes, node, figure), -1, 0.0
         for i in listed[:shortlisted]:
             if occurrences.node[base + i] != holder:
                 holder = occurrences.node[base + i]
                 weight = scale * math.exp(metric_evidence(nodes, holder, figure) - general)
-            candidates[count, MATCH], candidates[count, OCCURRENCE], candidates[count, CUT] = match, base + i, cut
-            chances[count] = weight * fits[i]
-            count += chances[count] > floor
-    return candidates[:count], chances[:count]
+            new = candidates[count]
+            new.match, new.occurrence, new.cut, new.chance = match, base + i, cut, weight * fits[i]
+            count += new.chance > wanted.least
+    return candidates[:count]
 
 
 @inner
-def _shortlist(fits: np.ndarray, least: float, listed: np.ndarray) -> int:
-    """List the rows whose fit is above `least`, which is raised until at most `KEPT` are."""
-    count, bar = 0, F32(max(least, 1e-20))
+def shortlist(fits: np.ndarray, least: float, listed: np.ndarray) -> int:
+    """List, in order, the `KEPT` rows whose fits are the best of those above `least`. Of equal ones, the first."""
+    count, low, high = 0, F32(max(least, 1e-20)), F32(0)
     for i in range(len(fits)):
         listed[np.uint64(count)] = i
-        count += fits[i] > bar
-    while count > KEPT:
-        bar, before, count = bar * F32(1.25 if count < 3 * KEPT else 2), count, 0
-        for k in range(before):
-            row = listed[np.uint64(count)] = listed[k]
-            count += fits[np.uint64(row)] > bar
-    return count
+        count += fits[i] > low
+    if count <= KEPT:
+        return count
+    for k in range(count):
+        high = max(high, fits[np.uint64(listed[k])])
+    # Bisect for the bar. More than KEPT lie above `low`, which are those listed, and `above` lie above `high`.
+    above, bar = 0, np.sqrt(low) * np.sqrt(high)
+    while above < KEPT and low < bar < high:
+        passing = 0
+        for k in range(count):
+            passing += fits[np.uint64(listed[k])] > bar
+        if passing <= KEPT:
+            high, above = bar, passing
+        else:
+            low, before, count = bar, count, 0
+            for k in range(before):
+                row = listed[np.uint64(count)] = listed[k]
+                count += fits[np.uint64(row)] > low
+        bar = np.sqrt(low) * np.sqrt(high)
+    ties, kept = KEPT - above, 0
+    for k in range(count):
+        row = listed[kept] = listed[k]
+        ties -= fits[row] <= high
+        kept += fits[row] > high or ties >= 0
+    return kept
 
 
 @inner
-def _observe(size: int, order: np.ndarray, figure: Figure, radius: float, cut: int, edges: np.ndarray) -> float:
-    """Write the figure's `Edge`s in testing order, at a mean length of one. Returns how often chance fits them."""
-    mean = 0.0
-    for i in range(size):
-        mean += math.sqrt(figure.vectors[i, 0] ** 2 + figure.vectors[i, 1] ** 2) / size
-    chance = 1.0
-    for k in range(size):
+def _observe(
+    order: np.ndarray, figure: Figure, radius: float, cut: int, noise: Noise, edges: np.ndarray
+) -> tuple[float, float]:
+    """Write the figure's edges in this order, at a mean length of one.
+
+    Returns how often chance fits them, and their mean length in pixels.
+    """
+    mean, chance = 0.0, 1.0
+    for i in order:
+        mean += math.sqrt(figure.vectors[i, 0] ** 2 + figure.vectors[i, 1] ** 2) / len(order)
+    for k in range(len(order)):
         i = order[k]
         x, y = figure.vectors[i, 0] / mean, figure.vectors[i, 1] / mean
         squared = x * x + y * y
         # Detection, then perspective: an edge that lies nearer than the figure's centre looks longer.
-        variance = (0.8 / mean) ** 2 + (0.4 * radius) ** 2 * (squared + 0.5)
+        variance = (noise.corner / mean) ** 2 + (PERSPECTIVE * radius) ** 2 * (squared + 0.5)
         along = 0.0
         if figure.free[i]:
-            along = 0.05 * cut if cut else (1.5 / mean) ** 2 / max(squared, 1e-6)
+            along = CUT_VARIANCES[cut] if cut else (noise.shortfall / mean) ** 2 / max(squared, 1e-6)
             x, y = x * STRETCHES[cut], y * STRETCHES[cut]
         if squared == 0:
-            variance = 1e3
+            variance = UNKNOWN
         elif k >= 2:
-            chance *= min(10 * math.sqrt(variance * (variance + along * squared)), 1.0)
-        edges[k, 0], edges[k, 1], edges[k, 2], edges[k, 3] = x, y, variance, along
-    return chance
+            chance *= min(CHANCE_DENSITY * math.sqrt(variance * (variance + along * squared)), 1.0)
+        edges[k].x, edges[k].y, edges[k].variance, edges[k].along = x, y, variance, along
+    return chance, mean
 
 
 @inner
 def _edge(edges: np.ndarray, k: int) -> Edge:
-    return edges[k, 0], edges[k, 1], edges[k, 2], edges[k, 3]
+    return Edge(edges[k].x, edges[k].y, edges[k].variance, edges[k].along)
+
+
+@inner
+def _drop_by_size(
+    nodes: Nodes, occurrences: Occurrences, node: int, edges: np.ndarray, mean: float, wanted: Wanted, fits: np.ndarray
+) -> np.float32:
+    """Clear the fits of the occurrences whose object would look too large or too small. Returns the sum of the rest.
+
+    Under weak perspective, the scale is the larger singular value of the map from a corner's plane to the picture.
+    """
+    a, b, total = edges[0], edges[1], F32(0)
+    for i in range(len(fits)):
+        if fits[i] > 0:
+            row = occurrences.start[node] + i
+            solid = nodes.object[occurrences.node[row]]
+            along, across = occurrences.corners[0, row], occurrences.corners[1, row]
+            line = occurrences.lines[occurrences.line_start[node] + i * nodes.size[node] + occurrences.order[node, 0]]
+            first = wanted.vectors[wanted.line_start[solid] + (line >> 1)]
+            x, y = (b.x - along * a.x) / across, (b.y - along * a.y) / across
+            largest = (math.hypot(a.x + y, a.y - x) + math.hypot(a.x - y, a.y + x)) / 2
+            size = largest * mean / math.sqrt(first[0] ** 2 + first[1] ** 2 + first[2] ** 2)
+            fits[i] *= wanted.sizes[solid, 0] <= size <= wanted.sizes[solid, 1]
+            total += fits[i]
+    return total
 
 
 @inner
@@ -129,13 +213,11 @@ def _narrow(occurrences: Occurrences, node: int, size: int, edges: np.ndarray, f
             fits[i] += _misfit((f0[i], f1[i], f2[i], f3[i], f4[i], f5[i]), a, b, c)
     total, gate = F32(0), F32(GATE + 2 * (size - 3))
     along, across = occurrences.corners[0, occurrences.start[node] :], occurrences.corners[1, occurrences.start[node] :]
-    squared = a[0] * a[0] + a[1] * a[1] + F32(1e-9)
-    x, y = (a[0] * b[0] + a[1] * b[1]) / squared, abs(a[0] * b[1] - a[1] * b[0]) / squared + F32(1e-3)
+    squared = a.x * a.x + a.y * a.y + F32(1e-9)
+    x, y = (a.x * b.x + a.y * b.y) / squared, abs(a.x * b.y - a.y * b.x) / squared + F32(1e-3)
     for i in range(n):
-        spread = (F32(1) + fits[i] * F32(1 / 6)) * (
-            F32(1) + fits[i] * F32(1 / 6)
-        )  # Student's t: near views misfit more
-        likelihood = F32(0.75) * shares[i] * _peaking(x, y, along[i], across[i]) / (spread * spread)
+        base = F32(1) + fits[i] * F32(1 / 6)  # Student's t, of six degrees of freedom: near views misfit more
+        likelihood = F32(0.75) * shares[i] * _peaking(x, y, along[i], across[i]) / (base * base * base * base)
         fits[i] = likelihood if fits[i] < gate else F32(0)
         total += fits[i]
     return total
@@ -156,19 +238,19 @@ def _peaking(x: np.float32, y: np.float32, along: np.float32, across: np.float32
 def _misfit(form: Form, a: Edge, b: Edge, c: Edge) -> np.float32:
     """Chi-square of F = wᵀ B w against its covariance, which follows from dF = 2 Σ g_i dw_i with g = B w."""
     b00, b11, b22, b01, b02, b12 = form
-    ax, ay = b00 * a[0] + b01 * b[0] + b02 * c[0], b00 * a[1] + b01 * b[1] + b02 * c[1]
-    bx, by = b01 * a[0] + b11 * b[0] + b12 * c[0], b01 * a[1] + b11 * b[1] + b12 * c[1]
-    cx, cy = b02 * a[0] + b12 * b[0] + b22 * c[0], b02 * a[1] + b12 * b[1] + b22 * c[1]
+    ax, ay = b00 * a.x + b01 * b.x + b02 * c.x, b00 * a.y + b01 * b.y + b02 * c.y
+    bx, by = b01 * a.x + b11 * b.x + b12 * c.x, b01 * a.y + b11 * b.y + b12 * c.y
+    cx, cy = b02 * a.x + b12 * b.x + b22 * c.x, b02 * a.y + b12 * b.y + b22 * c.y
     ga, gb, gc = ax * ax + ay * ay, bx * bx + by * by, cx * cx + cy * cy
     # The terms g_i w_i of F. Lengthening an edge moves F along its own term.
-    ax, ay = ax * a[0] - ay * a[1], ax * a[1] + ay * a[0]
-    bx, by = bx * b[0] - by * b[1], bx * b[1] + by * b[0]
-    cx, cy = cx * c[0] - cy * c[1], cx * c[1] + cy * c[0]
+    ax, ay = ax * a.x - ay * a.y, ax * a.y + ay * a.x
+    bx, by = bx * b.x - by * b.y, bx * b.y + by * b.x
+    cx, cy = cx * c.x - cy * c.y, cx * c.y + cy * c.x
     x, y = ax + bx + cx, ay + by + cy
-    even = a[2] * ga + b[2] * gb + c[2] * gc + F32(1e-12)
-    xx = even + a[3] * ax * ax + b[3] * bx * bx + c[3] * cx * cx
-    yy = even + a[3] * ay * ay + b[3] * by * by + c[3] * cy * cy
-    xy = a[3] * ax * ay + b[3] * bx * by + c[3] * cx * cy
+    even = a.variance * ga + b.variance * gb + c.variance * gc + F32(1e-12)
+    xx = even + a.along * ax * ax + b.along * bx * bx + c.along * cx * cx
+    yy = even + a.along * ay * ay + b.along * by * by + c.along * cy * cy
+    xy = a.along * ax * ay + b.along * bx * by + c.along * cx * cy
     # Coplanar edges make F a perfect square, and the first order then finds half the distance: |F| = |g|² tells.
     gradient = ga + gb + gc + F32(1e-12)
     flat = (x * x + y * y) / (gradient * gradient)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polyhedra.jit import inner
+from polyhedra.solid import Polyhedron
 from vdn.errors import LibraryError, NetworkError
 from vdn.network.archive import read_archive, write_archive
 from vdn.network.bounds import is_sound
@@ -97,6 +98,15 @@ class Frozen:
 
     def model(self, index: int) -> Model:
         return unpack(self.solids, index, self.labels["objects"][index], self.labels["unit"])
+
+    def solid(self, index: int) -> Polyhedron:
+        if index not in self._unpacked:
+            self._unpacked[index] = self.model(index).solid
+        return self._unpacked[index]
+
+    @cached_property
+    def _unpacked(self) -> dict[int, Polyhedron]:
+        return {}
 
     def arrays(self) -> dict[str, np.ndarray]:
         groups = {name: getattr(self, name)._asdict() for name in _GROUPS} | {"solids": self.solids}

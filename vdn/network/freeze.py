@@ -106,7 +106,7 @@ def _table(
         for contact, a, b in _contacts(entry, graph.nodes[entry.successor]["structure"])
     ]
     contact, first, a, second, b, entry = np.array(filed, np.int64).reshape(-1, 6).T
-    keys = table_key.py_func(contact, first, a, second, b)  # type: ignore[attr-defined]
+    keys = np.asarray(table_key(contact, first, a, second, b))  # type: ignore[arg-type]
     order = np.argsort(keys, kind="stable")
     combinable = np.zeros((2, len(structural), len(structural)), bool)
     combinable[contact, first, second] = True

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vdn.lines.segments import trace_segments
+from vdn.picture.segments import lines_of, trace_segments
 
 _ABOVE_GRAIN = 4.0  # times the picture's median gradient; chance alignments of noise reach about 3
 _FAINTEST = 1.5  # grey levels a pixel: above the steps of a smooth, quantised or compressed background
@@ -17,7 +17,7 @@ def clear_edges(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     faintest = max(_ABOVE_GRAIN * float(np.median(np.hypot(dx[::4, ::4], dy[::4, ::4]))) / _GAIN, _FAINTEST)
     pixels = cv2.Canny(dx, dy, faintest * _GAIN, faintest * _GAIN, L2gradient=True)
     traced = trace_segments(picture)
-    ends = np.ascontiguousarray(traced[traced[:, 4] >= faintest, :4]).view(np.complex128)
+    ends = lines_of(traced[traced["strength"] >= faintest]).view(np.complex128)
 
     # Pull each end back to the first edge pixel.
     along = ends[:, ::-1] - ends

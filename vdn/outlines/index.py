@@ -145,7 +145,7 @@ def look_up(
             r = edges[e, DIRECTION] * u.conjugate() * (1 / norm(u))
             t = edges[e, START] + 0.5 * edges[e, LENGTH] * edges[e, DIRECTION] - r * (points[a] + 0.5 * u)
             first, stop = index.firsts[outline], index.firsts[outline + 1]
-            fits, r, t = _is_consistent(edges, first, stop, points, order, on, r, t, error, angle_error)
+            fits, r, t = _is_consistent(edges, (first, stop), points, order, on, (r, t), (error, angle_error))
             if fits:
                 outlines[found], placements[found, 0], placements[found, 1] = outline, r, t
                 found += 1
@@ -157,17 +157,15 @@ def look_up(
 @inner
 def _is_consistent(
     edges: np.ndarray,
-    first: int,
-    stop: int,
+    outline: tuple[int, int],
     points: np.ndarray,
     sides: np.ndarray,
     on: np.ndarray,
-    r: complex,
-    t: complex,
-    error: float,
-    angle_error: float,
+    placement: tuple[complex, complex],
+    errors: tuple[float, float],
 ) -> tuple[bool, complex, complex]:
-    """Whether one placement puts every side on an edge from `first` to `stop`, given those of the first two."""
+    """Whether one placement puts every side on an edge in the outline's run, given those of the first two."""
+    (first, stop), (r, t), (error, angle_error) = outline, placement, errors
     aligned = math.cos(angle_error)
     for k in range(2 * len(sides)):  # place each side loosely, under the fit to those before; then check them all
         placing, i = k < len(sides), k % len(sides)

@@ -65,7 +65,7 @@ class Search:
         best, most = None, 0.0
         for outline, (r, t) in zip(outlines[:count].tolist(), self._placements[:count].tolist(), strict=True):
             edges, explained = self._edges(outline), np.empty((len(self.left), 2))
-            share, r, t = verify(edges, self.points, self.left, r, t, *self._errors, explained)
+            share, r, t = verify(edges, self.points, self.left, r, t, self._errors, explained)
             merit = share**2 * edges[:, LENGTH].real.sum()  # the length explained, times its share
             if share >= _BY_SEGMENTS * self.settings.perimeter and merit > most:
                 placed = Placed(outline, self.evidence.share_seen(edges, r, t, share), r, t)

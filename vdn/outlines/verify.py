@@ -19,14 +19,15 @@ def verify(
     segments: np.ndarray,
     r: complex,
     t: complex,
-    error: float,
-    angle_error: float,
+    errors: tuple[float, float],
     explained: np.ndarray,
 ) -> tuple[float, complex, complex]:
     """Refine one outline's placement on some segments, and return the share seen and the placement.
 
     Row k of `explained` gets the stretch of segment `segments[k]` that lies on the outline, in pixels from its start.
+    `errors` are those of a position and of an angle.
     """
+    error, angle_error = errors
     centre, radius, perimeter, pixels = edges[0, START], 0.0, 0.0, 0
     for e in range(len(edges)):
         radius = max(radius, norm(edges[e, START] - centre))

@@ -1,4 +1,7 @@
-"""All that is measured in a picture before any model is known."""
+"""All that is measured in a picture before any model is known.
+
+decode -> view (undistorted, as a pyramid) -> edgels -> segments -> salience -> joins and split -> scene -> junctions
+"""
 
 from vdn.picture.decode import read_picture
 

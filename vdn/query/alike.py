@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 
 from polyhedra.jit import kernel
 from polyhedra.solid import Polyhedron
-from polyhedra.visibility import faces_eye, hidden
+from polyhedra.visibility import showing
 from vdn.network.models import Model
 from vdn.network.views import SAMPLES, view_directions
 
@@ -174,7 +174,7 @@ def _rule_out(solid: Polyhedron, others: np.ndarray, size: float, eyes: np.ndarr
     differs = _far_from(points, others, TOLERANCE * size)
     points, edge = points[differs], edge[differs]
     local = solid.normals[edge], solid.convex[edge], solid.smooth[edge]
-    _clear_showing(points, *local, solid.vertices, solid.triangles, solid.slack, eyes, alike)
+    alike[alike] = showing(solid, points, *local, eyes[alike]).sum(axis=1) < 2
 
 
 @kernel
@@ -192,23 +192,3 @@ def _far_from(points: np.ndarray, edges: np.ndarray, reach: float) -> np.ndarray
                 far[i] = False
                 break
     return far
-
-
-@kernel
-def _clear_showing(
-    points: np.ndarray,
-    normals: np.ndarray,
-    convex: np.ndarray,
-    smooth: np.ndarray,
-    vertices: np.ndarray,
-    triangles: np.ndarray,
-    slack: float,
-    eyes: np.ndarray,
-    alike: np.ndarray,
-) -> None:
-    for view in range(len(eyes)):
-        if alike[view] and len(points):
-            behind, showing = hidden(points, eyes[view], vertices, triangles, slack), 0
-            for i in range(len(points)):
-                showing += not behind[i] and faces_eye(normals[i], convex[i], smooth[i], points[i], eyes[view])
-            alike[view] = showing < 2

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vdn.pose.transform import Pose
+from vdn.report.symmetry import nearest_symmetry
 
 Line = tuple[float, float, float, float]  # x0, y0, x1, y1
 
@@ -78,8 +79,7 @@ class Detection:
 
     def nearest(self, pose: Pose | ArrayLike) -> Pose:
         """Of the poses that symmetry makes equivalent to this one, that whose rotation is nearest to `pose`'s."""
-        agreement = np.einsum("ij,sij->s", self.pose.R.T @ Pose.of(pose).R, self.symmetries[:, :3, :3])
-        return self.pose @ self.symmetries[agreement.argmax()]
+        return self.pose @ self.symmetries[nearest_symmetry(self.pose.R, self.symmetries, Pose.of(pose).R)]
 
     def to_json(self, derivation: bool = False) -> dict[str, Any]:
         line = _posed(self) | {
@@ -125,7 +125,7 @@ class Result:
     unit: str | None
     stats: Stats
     cut_short: bool
-    """The budget or the time-out ended the search while something promising was left."""
+    """A limit on work or time ended the search while something promising was left."""
 
     # Filled when asked to explain.
     segments: np.ndarray | None = field(default=None, repr=False)

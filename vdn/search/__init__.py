@@ -1,1 +1,1 @@
-"""One picture, from pixels to detections: the loop that drives `lines`, `match` and `verify`."""
+"""The loop that drives `match`, `pose` and `score` over a view: `control` runs `rounds` on each of its levels."""

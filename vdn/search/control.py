@@ -1,90 +1,155 @@
-"""The control loop: rounds on each level of the picture, until nothing promising is left or the budget is spent."""
+"""The control loop: rounds on each level of a view, until nothing promising is left or a limit is reached."""
 
-import copy
 import math
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from vdn.match.matcher import Matcher
-from vdn.match.plain import batched
-from vdn.network.arrays import Frozen
-from vdn.search.level import Level
+import numpy as np
+
+from vdn.match.extend import extend
+from vdn.match.matcher import BatchExtension, Matcher
+from vdn.picture.view import Level, View
+from vdn.score.compete import ACCEPTED, HOPELESS, Verdict, contest, settle
+from vdn.score.hypothesis import Hypothesis, Judge
 from vdn.search.narrow import Narrowing
-from vdn.search.options import Options
+from vdn.search.observer import Observer
+from vdn.search.options import MAX_BUDGET, Options
 from vdn.search.rounds import Rounds
-from vdn.verify.compete import HOPELESS, Hypothesis, Verdict, contest, settle
+from vdn.search.seeds import Seed, pulled_in
+from vdn.support.threads import Threads
 
-MATCHES, ROUNDS = 12_000, 11  # the budget, for a picture of the usual area
-SMALLEST, LARGEST, GROWTH = 0.5, 100.0, 0.8  # work grows as this power of the area searched, between these limits
-LIMITED_ROUNDS, RIVAL_ROUNDS = 4, 3  # when only some models or poses are wanted
+USUAL_AREA = 640 * 480  # pixels that are searched with an effort of one
+SMALLEST, LARGEST, GROWTH = 0.5, 100.0, 0.8  # effort grows as this power of the area searched, between these limits
+MATCHES, ROUNDS = 12_000, 11  # the usual budget, at that effort
+PATIENCE = 2  # past `ROUNDS`, a search goes on until so many rounds in a row have verified nothing
+NEARLY_FULL = 0.8  # share of the default budget at which a search that still finds parts is given as much again
+SECOND_LOOK = 3  # rounds, where the best pose broke a physical limit
 SURE = 4.5  # log odds at which an object is verified, and removes the matches that it explains
+AS_WELL = 4.0  # log odds within which two poses fit about as well
+DOUBTFUL = HOPELESS / 2  # log odds from which no neighbour makes a pose sure
+SALIENT = 0.5  # probability of a segment that a search is cut short without
+
+
+class Outcome(NamedTuple):
+    verdicts: list[Verdict]  # best first
+    work: Counter[str]  # the fields of `Stats`
+    cut_short: bool
 
 
 class Search:
-    def __init__(self, network: Frozen, narrowing: Narrowing, options: Options, started: float) -> None:
-        self.network, self.narrowing, self.options, self.started = network, narrowing, options, started
-        self.searched: dict[float, Rounds] = {}  # by the size of the level's pixels
+    def __init__(
+        self,
+        judge: Judge,
+        view: View,
+        options: Options,
+        threads: Threads,
+        observer: Observer | None = None,
+        extension: BatchExtension = extend,
+    ) -> None:
+        self.judge, self.view, self.options, self.threads = judge, view, options, threads
+        self.observer, self.extension = observer or Observer(), extension
+        self.narrowing = Narrowing(judge.network, view, options)
+        self.deadline = math.inf
         self.hypotheses: list[Hypothesis] = []
         self.verified: list[Hypothesis] = []
-        self.stats: Counter[str] = Counter()
+        self.work: Counter[str] = Counter()
         self.cut_short = False
 
-    def run(self, levels: list[Level]) -> list[Verdict]:
-        """Search each level, coarsest first, and settle the competition over them all."""
-        areas = [min(max(level.area, SMALLEST), LARGEST) ** GROWTH for level in levels]
-        for level, area in zip(levels, areas, strict=True):
-            budget = self.options.budget * area / sum(areas) if self.options.budget else MATCHES * area
-            if not self._done():
-                self._search(level, area, int(budget))
-        return settle(self.hypotheses, self.network.shapes, levels[-1].camera)
+    def run(self, seeds: Iterable[Seed] = (), started: float | None = None) -> Outcome:
+        """Search each level, coarsest first, and settle the competition over them all.
 
-    def _search(self, level: Level, area: float, budget: int) -> None:
-        limited = self.narrowing.picks
-        matcher = Matcher(self.network, level.scene, budget, batched(self.network, self.options.extension))
-        rounds = self.searched[level.pixel] = Rounds(level, matcher, self.stats, self.narrowing)
+        `seeds` compete with what the matcher finds. The time-out counts from `started`, by `time.perf_counter`.
+        """
+        self.deadline = (started or time.perf_counter()) + (self.options.timeout or math.inf)
+        for seed in seeds:
+            self._record(pulled_in(self.judge, self.view, seed))
+        levels = self.view.levels
+        efforts = [min(max(level.area / USUAL_AREA, SMALLEST), LARGEST) ** GROWTH for level in levels]
+        for level, effort in zip(levels, efforts, strict=True):
+            budget = self.options.budget * effort / sum(efforts) if self.options.budget else MATCHES * effort
+            if not self._is_done():
+                self._search(level, effort, int(budget))
+        return Outcome(sorted(self._verdicts(), key=lambda verdict: -verdict.score), self.work, self.cut_short)
+
+    def _search(self, level: Level, effort: float, budget: int) -> None:
+        matcher = Matcher(self.judge.network, level.scene, budget, self.options.grouping, self.extension)
+        self.observer.level_started(level, matcher)
+        rounds = Rounds(level, matcher, self.judge, effort, self.threads, self.observer)
         for earlier in self.verified:
-            rounds.remove(*level.examine(self.network, earlier.solid, earlier.pose))
+            rounds.remove(self.judge.examine(level, earlier.solid, earlier.pose))
         for _ in range(2):  # to three lines, the fewest that fix a pose, and to four, which are the first to say much
-            rounds.grow(area)
-        self._repeat(rounds, LIMITED_ROUNDS if limited else ROUNDS, area, self._done)
+            rounds.extend()
+        self._repeat(rounds, ROUNDS)
+        self._look_again(rounds)
+        self.cut_short |= matcher.full or level.segments.best_dropped > SALIENT
+        self.work.update(segments=len(level.scene.length), matches=matcher.matches, occurrences=matcher.tested)
+        self.work.update(poses=rounds.poses_solved)
 
-        # A look-alike that the limits left out must still compete, or it would pass for the part asked for.
-        if limited and (contested := [found for found in self.hypotheses if found.log_odds > HOPELESS / 2]):
-            rounds.lift_limits(contested)
-            self._repeat(rounds, RIVAL_ROUNDS, max(len(contested) / 10, 0.5), self._late)
-        self.cut_short |= matcher.full
-        self.stats.update(segments=len(level.scene.length), matches=matcher.matches, occurrences=matcher.tested)
-
-    def _repeat(self, rounds: Rounds, count: int, area: float, done: Callable[[], bool]) -> None:
-        for _ in range(count):
-            busy = rounds.advance(area)
-            self._verify(rounds, area, patient=True)
-            self.stats["iterations"] += 1
-            if not busy or done():
+    def _repeat(self, rounds: Rounds, count: int) -> None:
+        """Run `count` rounds, and more while they keep verifying objects."""
+        matcher, done, barren = rounds.matcher, 0, 0
+        while done < count or barren < PATIENCE:
+            busy, before = rounds.advance(), len(self.verified)
+            self._refine(rounds, patient=True)
+            self.work["iterations"] += 1
+            self.observer.round_ended()
+            done, barren = done + 1, barren + 1 if len(self.verified) == before else 0
+            if not busy or self._is_done():
                 break
-        self._verify(rounds, area, patient=False)  # rivals that are still waiting
+            if not barren and not self.options.budget and matcher.matches > NEARLY_FULL * matcher.budget:
+                matcher.allow(min(2 * matcher.budget, MAX_BUDGET))
+        self._refine(rounds, patient=False)  # rivals that are still waiting
+        self.cut_short |= rounds.promising and not self._has_enough()
 
-    def _verify(self, rounds: Rounds, area: float, patient: bool) -> None:
-        for found, explained in rounds.refine(area, patient):
-            self.hypotheses.append(found)
+    def _look_again(self, rounds: Rounds) -> None:
+        """Where a pose that breaks a physical limit may have won, look for those that it crowded out."""
+        here = (found for found in self.hypotheses if found.level is rounds.level and found.log_odds > ACCEPTED)
+        impossible = [found.explained for found in here if not self.narrowing.is_possible(found)]
+        if impossible and not self._is_done():
+            rounds.restart_within(self.narrowing.rough_limits, np.concatenate(impossible))
+            self._repeat(rounds, SECOND_LOOK)
+
+    def _refine(self, rounds: Rounds, patient: bool) -> None:
+        for found in rounds.refine(patient):
+            self._record(found)
             if self._is_sure(found):
                 self.verified.append(found)
-                rounds.remove(found, explained)
+                rounds.remove(found)
+
+    def _record(self, found: Hypothesis) -> None:
+        self.hypotheses.append(found)
+        self.work["verifications"] += 1
+        self.observer.refined(found)
 
     def _is_sure(self, found: Hypothesis) -> bool:
         """Whether a pose is convincing beside the objects verified so far, and no rival of theirs."""
-        if found.log_odds < HOPELESS / 2:
-            return False
-        beside, shapes = copy.copy(found), self.network.shapes
-        rivalled = any(other.overlaps(beside) and contest(beside, other, shapes) for other in self.verified)
-        return not rivalled and beside.log_odds > SURE
+        beside = found if found.log_odds > DOUBTFUL else None
+        for other in self.verified:
+            beside = beside and contest(self.judge, beside, other)
+        return beside is not None and beside.log_odds > SURE
 
-    def _late(self) -> bool:
-        late = time.perf_counter() - self.started > (self.options.timeout or math.inf)
-        self.cut_short |= late
-        return late
+    def _verdicts(self) -> list[Verdict]:
+        """A pose that breaks a physical limit is no rival of a possible one that fits about as well.
 
-    def _done(self) -> bool:
+        Where none does, the edges are those of something outside the limits: it wins, and is not reported.
+        """
+        verdicts, is_possible = settle(self.judge, self.hypotheses), self.narrowing.is_possible
+        if not self.narrowing.limited:
+            return verdicts
+        outside = [
+            verdict.winner
+            for verdict in verdicts
+            if not any(is_possible(h) and h.log_odds > verdict.winner.log_odds - AS_WELL for h in verdict.contenders)
+        ]
+        return settle(self.judge, [*filter(is_possible, self.hypotheses), *outside])
+
+    def _has_enough(self) -> bool:
         enough = self.options.max_detections
-        return self._late() or (enough is not None and sum(map(self.narrowing.reports, self.verified)) >= enough)
+        return enough is not None and sum(map(self.narrowing.reports, self.verified)) >= enough
+
+    def _is_done(self) -> bool:
+        late = time.perf_counter() > self.deadline
+        self.cut_short |= late
+        return late or self._has_enough()

@@ -1,139 +1,195 @@
-"""The search on one level of the picture: select, extend and evaluate, then verify, in rounds.
+"""The search on one level of a view: extend, specialize, solve and refine, in rounds.
 
 Each stage hands its best work to the next through a queue. Everything is counted in work, never in time, so the result
 does not depend on the machine.
 """
 
 import operator
-from collections import Counter
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from vdn.match.figure import new_figure
-from vdn.match.matcher import Matcher
-from vdn.match.specialize import MATCH, OCCURRENCE
-from vdn.search.level import Level
-from vdn.search.narrow import Narrowing, limits_of
-from vdn.search.options import Options
-from vdn.verify.compete import Hypothesis
-from vdn.verify.complete import FOUND
-from vdn.verify.hypothesise import hypothesise
-from vdn.verify.nearness import crowding
-from vdn.verify.score import log_odds, merit_measures
+from vdn.match.matcher import Correspondences, Matcher
+from vdn.match.specialize import CANDIDATE, Wanted
+from vdn.picture.grid import CELL
+from vdn.picture.view import Level
+from vdn.pose.complete import surroundings_of
+from vdn.pose.limits import Limits, are_within
+from vdn.pose.nearness import in_same_place
+from vdn.pose.pieces import covers
+from vdn.pose.propose import Solved, propose
+from vdn.score.hypothesis import Hypothesis, Judge, Origin
+from vdn.score.weights import screen_measures
+from vdn.search.observer import Observer
+from vdn.support.threads import Threads
 
-# What each stage takes in one round, for a picture of the usual area.
+# What each stage takes in one round, at an effort of one.
 EXTENDED, SPECIALIZED, SOLVED, REFINED = 350, 450, 600, 7
 # Below these nothing is promising: two priorities, a probability, and log odds.
-EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, MERIT_FLOOR = 0.01, 0.002, 0.0005, -5.0
-RIVAL_MERIT = -1.5  # a pose this good is refined even when a verified object has explained its segments
-CROWDED = 2.0  # merit lost for the first pose refined in a place; it grows as the root of their number
+EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, SCREEN_FLOOR = 0.01, 0.002, 0.0005, -5.0
+RIVAL_ODDS = -1.5  # a pose this good is refined even when a verified object has explained its segments
+REVISIT = 2.0  # log odds lost for the first pose refined in a place; it grows as the root of their number
+SAME_START = 1.25  # in the noise's `resolved`: poses that are nearer would refine to one
 
-Columns = tuple[np.ndarray, ...]
-
-
-def _joined(old: Columns, new: Sequence[Any], rows: Any = slice(None)) -> Columns:
-    return tuple(np.concatenate([first, second[rows]]) for first, second in zip(old, new, strict=True))
+# A completed 3D match that waits to be refined.
+PROPOSAL = np.dtype(
+    [
+        ("match", np.int32),
+        ("occurrence", np.int32),
+        ("solid", np.int64),
+        ("pose", float, (3, 4)),
+        ("log_odds", float),  # by the screen
+        ("visits", float),  # poses refined in its place; infinite once it is not worth refining
+    ]
+)
 
 
 class Rounds:
-    def __init__(self, level: Level, matcher: Matcher, stats: Counter[str], narrowing: Narrowing) -> None:
-        """Only the models and poses that the narrowing admits are pursued."""
-        self.level, self.matcher, self.crew, self.stats = level, matcher, level.crew, stats
-        self.allowed, self.limits = narrowing.allowed, narrowing.rough_limits
-        self.network = matcher.network
-        self.waiting: Columns = np.empty((0, 3), np.int32), np.empty(0)  # candidates, and their chances
-        self.refined: Columns = np.empty(0, np.int32), np.empty((0, 3, 4))  # solids; poses, before and after
-        self.posed: Columns = self.waiting[0], *self.refined, np.empty(0), np.empty(0)  # and merits, and crowding
-        self.solved_from, self.refined_from = np.zeros((2, len(matcher.pool.node)), bool)  # by match
+    def __init__(
+        self, level: Level, matcher: Matcher, judge: Judge, effort: float, threads: Threads, observer: Observer
+    ) -> None:
+        self.level, self.matcher, self.judge, self.effort = level, matcher, judge, effort
+        self.threads, self.observer = threads, observer
+        self.shapes = shapes = matcher.network.shapes
+        self.around = surroundings_of(level.scene)
+        self.limits: Limits | None = None
+        self.wanted = Wanted(CANDIDATE_FLOOR, np.empty((0, 2)), shapes.line_start, shapes.vectors)
+        self.candidates, self.proposals = np.empty(0, CANDIDATE), np.empty(0, PROPOSAL)
+        self.visited = np.empty(0, PROPOSAL)  # each pose that was refined, as it was before and after
+        self.poses_solved = 0
 
-    def advance(self, area: float) -> bool:
+    def extend(self) -> int:
+        return self.matcher.grow(int(EXTENDED * self.effort), EXTEND_FLOOR)
+
+    def advance(self) -> bool:
         """Take matches up to completed 3D matches. Returns whether anything was promising."""
-        busy = self._specialize(int(SPECIALIZED * area))
-        return busy + self._solve_and_grow(area) + len(self.posed[0]) > 0
+        specialized = self._specialize()
+        candidates = self._likeliest_candidates()
+        given = self.matcher.correspondences(candidates)
+        extended, solved = self._solve_and_extend(given)
+        self.observer.solved(given, solved)
+        self.poses_solved += len(solved.row)
+        self._screen(candidates, given, solved)
+        return specialized + extended + len(candidates) + len(self.proposals) > 0
 
-    def grow(self, area: float) -> int:
-        return self.matcher.grow(int(EXTENDED * area), EXTEND_FLOOR)
-
-    def _solids(self, candidates: np.ndarray) -> np.ndarray:
-        return self.network.nodes.object[self.network.occurrences.node[candidates[:, OCCURRENCE]]]
-
-    def _specialize(self, count: int) -> int:
+    def _specialize(self) -> int:
         """Select matches for verification, and queue the objects that they could show."""
-        selected = self.matcher.ready(count, VERIFY_FLOOR)
-        found = self.crew.share(lambda some: self.matcher.candidates(some, CANDIDATE_FLOOR), selected)
-        self.waiting = _joined(self.waiting, found, self.allowed[self._solids(found[0])])
+        selected = self.matcher.ready(int(SPECIALIZED * self.effort), VERIFY_FLOOR)
+        new = self.threads.share(lambda some: self.matcher.candidates(some, self.wanted), selected)
+        self.candidates = _joined(self.candidates, new)
         return len(selected)
 
-    def _solve_and_grow(self, area: float) -> int:
-        """Solve and complete the poses of the likeliest candidates, and meanwhile extend matches for the next round."""
-        count = int(SOLVED * area)
-        network, matcher, (candidates, chances) = self.network, self.matcher, self.waiting
-        chances = chances * matcher.open_share(candidates[:, MATCH])
-        least = np.partition(chances, -count)[-count] if len(chances) > count else 0
-        chosen = (chances >= least) & (chances > 0)
-        self.waiting = tuple(column[~chosen & (chances > 0)] for column in self.waiting)
-        given = network.nodes, network.occurrences, network.shapes, matcher.scene, self.level.around, matcher.pool
-        runs = np.array_split(candidates[chosen], 2 * self.crew.threads - 1)
-        jobs: list[Any] = [
-            partial(self.grow, area),
-            *(partial(hypothesise, *given, self.limits, new_figure(), run) for run in runs),
-        ]
-        grown, *results = self.crew.map(operator.call, jobs)
-        solved = [np.concatenate(parts) for parts in zip(*results, strict=True)]
-        self.stats["poses"] += len(solved[0])
-        self.solved_from[solved[0][:, MATCH]] = True
+    def _likeliest_candidates(self) -> np.ndarray:
+        chances = self.candidates["chance"] * self.matcher.open_share(self.candidates["match"])
+        chosen = best_rows(chances, int(SOLVED * self.effort)) & (chances > 0)
+        taken, self.candidates = self.candidates.compress(chosen), self.candidates.compress(~chosen & (chances > 0))
+        return taken
 
-        candidates, poses, tallies = (column[solved[2][:, FOUND] > 0] for column in solved)
-        merits = log_odds("merit", merit_measures(tallies))
-        good, solids = merits > MERIT_FLOOR, self._solids(candidates)
-        new = candidates[good], solids[good], poses[good], merits[good]
-        self.posed = _joined(self.posed, (*new, self._crowding(*new[1:3], *self.refined) / 2))
-        return grown + int(chosen.sum())
+    def _solve_and_extend(self, given: Correspondences) -> tuple[int, Solved]:
+        """Solve and complete poses, and meanwhile extend matches for the next round."""
+        network, runs = self.matcher.network, 2 * self.threads.count - 1
+        bounds = [len(given.match) * run // runs for run in range(runs + 1)]
+        jobs: list[Any] = [self.extend]
+        jobs += [partial(propose, network, self.level.scene, self.around, given, *run) for run in pairwise(bounds)]
+        extended, *solved = self.threads.map(operator.call, jobs)
+        return extended, solved[0] if runs == 1 else Solved(*(_joined(*parts) for parts in zip(*solved, strict=True)))
 
-    def refine(self, area: float, patient: bool) -> list[tuple[Hypothesis, np.ndarray]]:
-        """Refine the best poses. Each comes with the segments that it explains, the best first.
+    def _screen(self, candidates: np.ndarray, given: Correspondences, solved: Solved) -> None:
+        """Queue the completed poses that may be worth refining."""
+        kept = np.flatnonzero(solved.completed)
+        if self.limits:
+            kept = kept[are_within(self.shapes, given.solid[solved.row[kept]], solved.pose[kept], self.limits)]
+        log_odds = self.judge.weights.screen.log_odds(screen_measures(solved.tally.take(kept)))
+        kept, log_odds = kept[log_odds > SCREEN_FLOOR], log_odds[log_odds > SCREEN_FLOOR]
+        new, rows = np.empty(len(kept), PROPOSAL), solved.row[kept]
+        new["match"], new["occurrence"], new["solid"] = (
+            given.match[rows],
+            candidates["occurrence"][rows],
+            given.solid[rows],
+        )
+        new["pose"], new["log_odds"] = solved.pose[kept], log_odds
+        new["visits"] = self._in_same_place(new, self.visited) / 2
+        self.proposals = _joined(self.proposals, new)
 
-        A pose ranks lower for each that was refined in its place, so that a hard object gets its turn beside the rivals
-        of easy ones. If `patient`, a round with good poses in new places leaves the rest, which those may remove.
+    def refine(self, patient: bool) -> list[Hypothesis]:
+        """Refine the best proposals, and return them best first."""
+        chosen = self._best_proposals(patient)
+
+        def examined(proposal: Any) -> Hypothesis:
+            found = self.judge.examine(self.level, int(proposal["solid"]), proposal["pose"])
+            return replace(found, origin=Origin(self.matcher, int(proposal["match"]), int(proposal["occurrence"])))
+
+        done, after = self.threads.map(examined, list(chosen)), chosen.copy()
+        after["pose"] = np.reshape([found.pose for found in done], (-1, 3, 4))
+        self.visited = _joined(self.visited, chosen, after)
+        self.proposals = self.proposals.compress(
+            self.proposals["visits"] + self._in_same_place(self.proposals, after) < np.inf
+        )
+        return sorted(done, key=lambda found: -found.log_odds)
+
+    def _best_proposals(self, patient: bool) -> np.ndarray:
+        """A pose ranks lower for each that was refined in its place, so that a hard object gets its turn.
+
+        If `patient`, a round with good poses in new places leaves the rest, which those may remove.
         """
-        candidates, solids, poses, merits, crowds = self.posed
-        crowds[(self.matcher.open_share(candidates[:, MATCH]) == 0) & (merits < RIVAL_MERIT)] = np.inf
-        chosen, fresh_only = list[int](), False
-        while len(chosen) < int(REFINED * area):
-            ranks = merits - CROWDED * np.sqrt(crowds)
-            if not (ready := np.flatnonzero((crowds == 0) & (merits > 0) if fresh_only else crowds < np.inf)).size:
+        proposals, chosen, new_places_only = self.proposals, list[int](), False
+        log_odds, visits = proposals["log_odds"], proposals["visits"]
+        visits[(self.matcher.open_share(proposals["match"]) == 0) & (log_odds < RIVAL_ODDS)] = np.inf
+        while len(chosen) < int(REFINED * self.effort):
+            ready = np.flatnonzero(self._is_fresh() if new_places_only else visits < np.inf)
+            if not len(ready):
                 break
-            chosen.append(i := int(ready[ranks[ready].argmax()]))
-            fresh_only = patient and crowds[i] == 0 and merits[i] > 0
-            crowds += self._crowding(solids, poses, solids[i : i + 1], poses[i : i + 1])
-        self.stats["verifications"] += len(chosen)
-        self.refined_from[candidates[chosen, MATCH]] = True
+            chosen.append(i := ready[(log_odds[ready] - REVISIT * np.sqrt(visits[ready])).argmax()])
+            new_places_only = patient and visits[i] == 0 and log_odds[i] > 0
+            visits += self._in_same_place(proposals, proposals[i : i + 1])
+        return proposals.take(chosen)
 
-        done = self.crew.map(lambda i: self.level.examine(self.network, int(solids[i]), poses[i]), chosen)
-        for i, (found, _) in zip(chosen, done, strict=True):
-            found.origin = self.level.pixel, int(candidates[i, MATCH]), int(candidates[i, OCCURRENCE])
-        after = np.reshape([found.pose for found, _ in done], (-1, 3, 4))
-        self.refined = _joined(_joined(self.refined, (solids, poses), chosen), (solids[chosen], after))
-        left = crowds + self._crowding(solids, poses, solids[chosen], after) < np.inf
-        self.posed = tuple(column[left] for column in self.posed)
-        return sorted(done, key=lambda pair: -pair[0].log_odds)
+    def _is_fresh(self) -> np.ndarray:
+        return (self.proposals["visits"] == 0) & (self.proposals["log_odds"] > 0)
 
-    def _crowding(
-        self, solids: np.ndarray, poses: np.ndarray, tried_solids: np.ndarray, tried: np.ndarray
-    ) -> np.ndarray:
-        return crowding(self.network.shapes, solids, poses, tried_solids, tried, self.level.camera)
+    @property
+    def promising(self) -> bool:
+        """Whether a pose that is more likely right than wrong waits in a place where none was refined."""
+        return bool((self._is_fresh() & (self.matcher.open_share(self.proposals["match"]) > 0)).any())
 
-    def remove(self, found: Hypothesis, explained: np.ndarray) -> None:
-        """Take a verified object out of the search."""
-        self.matcher.remove(explained)
-        self.level.cover(self.network, found)
+    def _in_same_place(self, proposals: np.ndarray, others: np.ndarray) -> np.ndarray:
+        _, _, camera, noise = self.level.pixels
+        return in_same_place(self.shapes, proposals, others, camera, SAME_START * noise.resolved)
 
-    def lift_limits(self, contested: Sequence[Hypothesis]) -> None:
-        """Start verification again, with no limits, on just the segments of these poses."""
-        segments = [self.level.examine(self.network, h.solid, h.pose, np.array([1]))[1] for h in contested]
-        self.matcher.confine(np.concatenate([np.empty(0, int), *segments]))
-        self.level.around.covered[:] = False
-        self.allowed, self.limits = np.ones_like(self.allowed), limits_of(self.network, Options())
+    def remove(self, found: Hypothesis) -> None:
+        """Take a verified object of this level out of the search: its segments, and the cells inside its outline."""
+        self.matcher.close(found.explained)
+        self.around.explained[found.explained] = True
+        grid = self.around.grid
+        left, top, right, bottom = (np.array(found.box) / self.level.scale / CELL).astype(int)
+        cells = np.mgrid[max(top, 0) : min(bottom + 1, grid.rows), max(left, 0) : min(right + 1, grid.columns)]
+        rows, columns = cells.reshape(2, -1)
+        centres = np.stack([columns + 0.5, rows + 0.5], axis=1) * CELL
+        inside = covers(self.shapes, found.solid, found.pose, self.level.pixels.camera, centres)
+        self.around.covered[(rows * grid.columns + columns)[inside]] = True
+
+    def restart_within(self, limits: Limits, segments: np.ndarray) -> None:
+        """Start verification again on just these segments, for poses that keep to the limits."""
+        self.matcher.reopen(segments)
+        self.around.explained[segments], self.around.covered[:] = False, False
+        # A matched corner may lie half a diameter nearer than its object's centre, or further.
+        ranges = np.c_[limits.far + 0.5, np.maximum(limits.near - 0.5, 1e-9)]
+        self.limits, self.wanted = limits, self.wanted._replace(sizes=self.level.pixels.camera.fx / ranges)
+        self.candidates, self.proposals = self.candidates[:0], self.proposals[:0]
+
+
+def best_rows(values: np.ndarray, count: int) -> np.ndarray:
+    """A mask of the `count` largest values. Of equal ones, it takes the first."""
+    if len(values) <= count:
+        return np.ones(len(values), bool)
+    bar = np.partition(values, -count)[-count]
+    best = values > bar
+    best[np.flatnonzero(values == bar)[: count - best.sum()]] = True
+    return best
+
+
+def _joined(*arrays: np.ndarray) -> np.ndarray:
+    return np.concatenate(arrays, dtype=arrays[0].dtype)

@@ -19,10 +19,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Crew:
-    def __init__(self, threads: int | None = None) -> None:
-        self.threads = threads or min(cores(), USEFUL)
-        self._pool = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None  # its threads end with it
+class Threads:
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count or min(cores(), USEFUL)
+        self._pool = ThreadPoolExecutor(self.count - 1) if self.count > 1 else None  # its threads end with it
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """The caller takes its own share, from the front, while the others work from the back."""
@@ -32,7 +32,8 @@ class Crew:
         rest = zip(items[1:], futures, strict=True)
         return [function(items[0]), *(function(item) if future.cancel() else future.result() for item, future in rest)]
 
-    def share(self, function: Callable[[np.ndarray], tuple[np.ndarray, ...]], rows: np.ndarray) -> list[np.ndarray]:
-        """Run a kernel on runs of rows, and join each of the arrays that it returns."""
-        runs = np.array_split(rows, max(min(self.threads, len(rows) // SMALLEST_SHARE), 1))
-        return [np.concatenate(parts) for parts in zip(*self.map(function, runs), strict=True)]
+    def share(self, function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+        """Run a kernel on runs of rows, and join the arrays that it returns."""
+        if (runs := min(self.count, len(rows) // SMALLEST_SHARE)) < 2:
+            return function(rows)
+        return np.concatenate(self.map(function, np.array_split(rows, runs)))

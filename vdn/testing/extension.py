@@ -7,8 +7,8 @@ from typing import Any
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from vdn.api.extension import Match, Segments, carry, extend
 from vdn.api.library import Library
-from vdn.match.plain import Match, Segments, carry, extend
 from vdn.network.build import embeddings
 from vdn.network.graph import fits
 from vdn.network.structure import MAX_ELEMENTS, Structure

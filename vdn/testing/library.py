@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from polyhedra.jit import kernel
 from vdn.api.library import Library, load
 from vdn.errors import NetworkError
 from vdn.match.evaluate import posteriors
@@ -33,18 +32,13 @@ def check_network(library: Library) -> None:
         raise AssertionError(f"network: {error}") from None
 
 
-@kernel
-def _posteriors(first: float, second: float, combine: float, supports: np.ndarray, mistakes: np.ndarray) -> None:
-    posteriors(first, second, combine, supports, mistakes)
-
-
 def check_posteriors(library: Library, *, examples: int = 100, seeded: bool = True) -> None:
     """A pair's extensions and the classes of mistake sum to one, as do a match's specializations."""
     chance = st.integers(1, 999).map(lambda n: n / 1000)
 
     def classes(first: float, second: float, combine: float, supports: list[float]) -> None:
         extensions, mistakes = np.array(supports, float), np.empty(4)
-        _posteriors(first, second, combine, extensions, mistakes)
+        posteriors(first, second, combine, extensions, mistakes)
         every = np.r_[extensions, mistakes]
         require((every >= 0).all() and abs(every.sum() - 1) < 1e-9, f"posteriors: {every} do not sum to one")
 

@@ -8,8 +8,8 @@ import networkx as nx
 from hypothesis import assume
 from hypothesis import strategies as st
 
+from vdn.api.extension import Match, carry
 from vdn.api.library import Library
-from vdn.match.plain import Match, carry
 from vdn.network.graph import combinations
 from vdn.network.structure import ElementMap, Structure, compose
 from vdn.network.table import Extension, extensions

@@ -1,0 +1,89 @@
+"""A view: one camera, its place, and its picture as a pyramid of undistorted levels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vdn.camera import Camera
+from vdn.camera.intrinsics import Pinhole
+from vdn.picture.edgels import Each
+from vdn.picture.noise import USUAL_NOISE, Noise
+from vdn.picture.pixels import Pixels
+from vdn.picture.salience import Salient, halved, salient_segments
+from vdn.picture.scene import Scene, scene_of
+
+COARSEST = 900  # pixels: a longer picture is halved, so that large parts are found on a small one
+NARROWEST = 32  # pixels of a level's shorter side
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    pixels: Pixels
+    wanted: np.ndarray | None  # (height, width) where to look for segments, if not everywhere
+    scale: float  # the size of its pixels in those of the full picture
+    each: Each  # `map`, or a parallel form of it
+
+    @cached_property
+    def segments(self) -> Salient:
+        return salient_segments(self.pixels.image, self.wanted, self.each)
+
+    @cached_property
+    def scene(self) -> Scene:
+        height, width = self.pixels.image.shape[:2]
+        lines, probability, _ = self.segments
+        return scene_of(lines, probability, (height, width), self.pixels.camera, self.pixels.noise)
+
+    @property
+    def area(self) -> int:
+        """How many pixels are searched."""
+        return self.pixels.image[..., 0].size if self.wanted is None else int(np.count_nonzero(self.wanted))
+
+    def halved(self) -> "Level":
+        image, real, camera, noise = self.pixels
+        image = halved(image)
+        even = slice(0, 2 * image.shape[0], 2), slice(0, 2 * image.shape[1], 2)
+        pixels = Pixels(image, np.ascontiguousarray(real[even]), camera.halved(), noise)
+        return Level(pixels, None if self.wanted is None else self.wanted[even], 2 * self.scale, self.each)
+
+    def to_full(self, points: np.ndarray) -> np.ndarray:
+        """Positions in this level, in the full picture."""
+        return (points + 0.5) * self.scale - 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    camera: Camera
+    place: np.ndarray  # (4, 4) world to camera, in the library's unit
+    levels: list[Level]  # coarsest first
+
+    @classmethod
+    def of(
+        cls,
+        picture: np.ndarray,
+        camera: Camera,
+        wanted: np.ndarray | None = None,
+        each: Each = map,
+        *,
+        place: np.ndarray | None = None,
+        noise: Noise = USUAL_NOISE,
+    ) -> "View":
+        """The view of a picture as `read_picture` gives it. Segments are sought where the bool mask is `wanted`."""
+        image, K, real = camera.rectify(picture)
+        if wanted is not None:
+            wanted = camera.rectify(wanted)[0]
+        if real is not None:
+            wanted = real if wanted is None else wanted & real
+        mask = np.empty((0, 0), bool) if real is None else np.array(real, order="C")
+        levels = [Level(Pixels(image, mask, Pinhole.of(K), noise), wanted, 1.0, each)]
+        while max(shape := levels[0].pixels.image.shape[:2]) > COARSEST and min(shape) >= 2 * NARROWEST:
+            levels.insert(0, levels[0].halved())
+        return cls(camera, np.eye(4) if place is None else place, levels)
+
+    @property
+    def full(self) -> Level:
+        return self.levels[-1]
+
+    def to_original(self, points: np.ndarray) -> np.ndarray:
+        """Positions (..., 2) in the full undistorted picture, in the one that the camera took."""
+        return self.camera.project(self.full.pixels.camera.rays(points))

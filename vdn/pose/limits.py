@@ -1,0 +1,37 @@
+"""Physical limits on a pose: how far from the camera, and how tilted."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from polyhedra.jit import inner, kernel
+from vdn.network.models import Shapes
+from vdn.pose.geometry import Vector, dot, rotate
+
+
+class Limits(NamedTuple):
+    near: np.ndarray  # for each object, in its own diameters
+    far: np.ndarray
+    up: Vector  # unit vectors, in the camera's frame
+    axis: Vector  # and in the models'
+    least_cosine: float  # of the angle between them
+
+
+@inner
+def _is_within(shapes: Shapes, solid: int, pose: np.ndarray, limits: Limits) -> bool:
+    distance = math.sqrt(pose[0, 3] ** 2 + pose[1, 3] ** 2 + pose[2, 3] ** 2)
+    upright = limits.least_cosine <= -1
+    for s in range(shapes.symmetry_start[solid], shapes.symmetry_start[solid + 1]):
+        cosine = dot(rotate(pose, rotate(shapes.symmetries[s], limits.axis)), limits.up)
+        upright |= cosine > limits.least_cosine - 1e-9
+    return upright and limits.near[solid] <= distance <= limits.far[solid]
+
+
+@kernel
+def are_within(shapes: Shapes, solids: np.ndarray, poses: np.ndarray, limits: Limits) -> np.ndarray:
+    """Whether each pose keeps to the limits, under some symmetry of its solid."""
+    within = np.empty(len(solids), np.bool_)
+    for i in range(len(solids)):
+        within[i] = _is_within(shapes, solids[i], poses[i], limits)
+    return within

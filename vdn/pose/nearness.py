@@ -1,0 +1,44 @@
+"""How near poses are to one another in the picture, up to symmetry."""
+
+import numpy as np
+
+from polyhedra.jit import kernel
+from vdn.camera.intrinsics import Pinhole
+from vdn.network.models import Shapes
+from vdn.pose.geometry import between, project, rotate
+
+SAME_DEPTH = 0.2  # of the range, between poses that agree
+PLACE, PLACE_DEPTH = 0.3, 1.6  # diameters between the centres of poses in one place, and the ratio of their ranges
+
+
+@kernel
+def poses_agree(shapes: Shapes, solid: int, a: np.ndarray, b: np.ndarray, camera: Pinhole, tolerance: float) -> bool:
+    """Whether, under some symmetry of the solid, no corner moves by more than `tolerance` pixels."""
+    for s in range(shapes.symmetry_start[solid], shapes.symmetry_start[solid + 1]):
+        agree = abs(a[2, 3] - b[2, 3]) < SAME_DEPTH * a[2, 3]
+        for end in range(2 * shapes.line_start[solid], 2 * shapes.line_start[solid + 1]):
+            if not agree:
+                break
+            corner = between(shapes.lines, end >> 1, float(end & 1))
+            (u, v), (x, y) = project(a, camera, corner), project(b, camera, rotate(shapes.symmetries[s], corner))
+            agree = (u - x) ** 2 + (v - y) ** 2 < tolerance * tolerance
+        if agree:
+            return True
+    return False
+
+
+@kernel
+def in_same_place(
+    shapes: Shapes, placed: np.ndarray, others: np.ndarray, camera: Pinhole, tolerance: float
+) -> np.ndarray:
+    """For each record of a `solid` and a `pose`, how many others are in its place; infinity if one agrees with it."""
+    counts = np.zeros(len(placed))
+    for other in others:
+        x, y, depth = other.pose[0, 3] / other.pose[2, 3], other.pose[1, 3] / other.pose[2, 3], other.pose[2, 3]
+        for i in range(len(placed)):
+            solid, pose = placed[i].solid, placed[i].pose
+            near = (pose[0, 3] - x * pose[2, 3]) ** 2 + (pose[1, 3] - y * pose[2, 3]) ** 2 < PLACE**2
+            if near and 1 / PLACE_DEPTH < pose[2, 3] / depth < PLACE_DEPTH:
+                same = solid == other.solid and poses_agree(shapes, solid, pose[:], other.pose[:], camera, tolerance)
+                counts[i] += np.inf if same else 1.0
+    return counts

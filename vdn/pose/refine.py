@@ -1,0 +1,76 @@
+"""Refining a pose on the picture's colour steps, with hidden lines removed."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from polyhedra.jit import inner, kernel
+from vdn.network.models import Shapes
+from vdn.picture.noise import Noise
+from vdn.picture.pixels import Pixels
+from vdn.pose.geometry import size_in_pixels
+from vdn.pose.least_squares import POSE, Equations, new_equations
+from vdn.pose.pieces import BEYOND, SHORTEST_PIECE, visible_pieces
+from vdn.pose.steps import FLANK, PROFILE, find_steps
+from vdn.pose.terms import ON_LINE, improve, put_on_line
+
+BESIDE_PULL = 1.6  # pixels by which a step is moved by one as strong beside it
+SPREAD = 0.5, 0.3  # a step is sought within about this share of the reach, and these pixels
+OUTLIER = 0.22, 0.05  # and is then an outlier beyond this share of the reach past one, and these pixels
+DOUBT, MOST_MISFIT = 12.0, 1e3  # growth of the covariance for each unit of chi-square that a step leaves
+
+
+class Refined(NamedTuple):
+    pose: np.ndarray
+    information: np.ndarray  # (6, 6) lower triangular L, where L Lᵀ is the inverse of the covariance of (ω, δ)
+
+
+def refine(shapes: Shapes, solid: int, pixels: Pixels, pose: np.ndarray, reaches: Sequence[int]) -> Refined:
+    """Refine a pose, searching as many pixels from its edges as each of `reaches`, widest first."""
+    pose, equations = np.array(pose, float, order="C"), new_equations()
+    misfit = _refine(shapes, solid, pixels, np.array(reaches), pose, equations)
+    # Where the edges fit worse than their errors allow, the model or the calibration is off, and the pose less sure.
+    return Refined(pose, equations.information / math.sqrt(1 + DOUBT * min(misfit, MOST_MISFIT)))
+
+
+@kernel
+def _refine(
+    shapes: Shapes, solid: int, pixels: Pixels, reaches: np.ndarray, pose: np.ndarray, equations: Equations
+) -> float:
+    """Returns the chi-square that is left for each degree of freedom."""
+    pieces, kept = visible_pieces(shapes, solid, pose, pixels.camera, pixels.noise), 0
+    for p in range(len(pieces)):
+        pieces[kept] = pieces[p]
+        kept += pieces[p].kind != BEYOND
+    pieces, profile, lines = pieces[:kept], np.empty(2 * (reaches[0] + FLANK) + 1, PROFILE), np.empty(kept, ON_LINE)
+    misfit, count = 0.0, 0
+    for reach in reaches:
+        find_steps(pixels, pose, reach, SPREAD[0] * reach + SPREAD[1], pieces, profile)
+        count = _put_on_steps(pieces, pixels.noise, size_in_pixels(pose, pixels.camera), lines)
+        for wider in (2, 1):
+            outlier = wider * OUTLIER[0] * (reach - 1) + OUTLIER[1]
+            misfit = improve(equations, lines[:count], pixels.camera, pose, outlier)
+    return misfit / max(count - POSE, 1)
+
+
+@inner
+def _put_on_steps(pieces: np.ndarray, noise: Noise, size: float, lines: np.ndarray) -> int:
+    """Put each piece on its step. Light, or a part that is out of true, moves all the steps of one edge together."""
+    count, high, together = 0, 0, noise.shading**2 + (noise.untrue * size) ** 2
+    while high < len(pieces):
+        low, first, total = high, count, 0.0
+        while high < len(pieces) and pieces[high].edge == pieces[low].edge:
+            piece = pieces[high]
+            high += 1
+            if piece.strength > 0:
+                # Grain moves a faint step, and so do the steps beside it: a contact shadow, texture or another edge.
+                moved = noise.step_noise**2 * SHORTEST_PIECE / piece.length + (BESIDE_PULL * piece.beside) ** 2
+                weight = 1 / (noise.step_floor**2 + moved / piece.strength**2)
+                step = piece.u + piece.offset * piece.nx, piece.v + piece.offset * piece.ny
+                put_on_line(lines[count], (piece.x, piece.y, piece.z), (piece.nx, piece.ny), step, weight)
+                count, total = count + 1, total + weight
+        for k in range(first, count):
+            lines[k].weight /= 1 + total * together
+    return count

@@ -1,0 +1,39 @@
+"""How a match came about, from bare segments up."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from vdn.match.matcher import Matcher
+from vdn.report.results import Line, Step
+
+ToPicture = Callable[[np.ndarray], np.ndarray]  # from a scene's pixels (..., 2) to those of the user's picture
+
+
+def lines_of(matcher: Matcher, matches: Sequence[int], to_picture: ToPicture) -> list[tuple[Line | None, ...]]:
+    """For each match, the segment of each element."""
+    directed, sizes = matcher.pool.segments[matches], matcher.network.nodes.size[matcher.pool.node[matches]]
+    ends = to_picture(matcher.scene.tails[np.stack([directed, directed ^ 1], axis=2)])
+    return [
+        tuple(tuple(line) if d >= 0 else None for line, d in zip(row[:size], held, strict=False))
+        for row, held, size in zip(
+            ends.round(2).reshape(*directed.shape, 4).tolist(), directed.tolist(), sizes, strict=True
+        )
+    ]
+
+
+def derivation(matcher: Matcher, match: int, to_picture: ToPicture) -> tuple[Step, ...]:
+    """The matches that led to one, each after its parents, and last itself."""
+    pool, labels, lineage = matcher.pool, matcher.network.labels, [match]
+    for ancestor in lineage:
+        lineage += [parent for parent in pool.parents[ancestor].tolist() if parent >= 0 and parent not in lineage]
+    lineage.sort()  # a match is made after its parents
+    steps = []
+    for m, lines in zip(lineage, lines_of(matcher, lineage, to_picture), strict=True):
+        node, parents = pool.node[m], tuple(lineage.index(parent) for parent in pool.parents[m].tolist() if parent >= 0)
+        link = matcher.network.table.link[pool.entry[m]] if pool.entry[m] >= 0 else -1
+        kind: Any = "combination" if link >= 0 else "indirect" if parents else "primitive"
+        name, probability = labels["links"][link] if link >= 0 else None, float(pool.probability[m])
+        steps.append(Step(labels["ids"][node], labels["names"][node], kind, name, parents, lines, probability))
+    return tuple(steps)

@@ -1,0 +1,124 @@
+"""From the search's hypotheses, in its own frames, to detections in the user's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from vdn.picture.view import View
+from vdn.pose.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, OUTSIDE, covers
+from vdn.report.derivation import derivation
+from vdn.report.results import Detection, EdgeEvidence, Rival, Step
+from vdn.report.symmetry import REFERENCE, nearest_symmetry, upright_symmetries
+from vdn.score.compete import Verdict
+from vdn.score.hypothesis import Hypothesis, Judge
+from vdn.search.options import Options
+from vdn.search.seeds import uncentred
+
+LEAST_RIVAL = 0.001  # a less probable rival is not listed
+FOUND, PARTIAL = 0.6, 0.3  # support of an edge
+
+_STATES = CLAIMED + 1
+_UNJUDGED = {DOUBLED: "shared", OUTSIDE: "outside", BEHIND: "hidden", CLAIMED: "shared"}
+_SAMPLES = (np.mgrid[:20, :20].reshape(2, -1).T + 0.5) / 20  # of a box, to measure what is visible in it
+
+
+@dataclass(frozen=True)
+class Reporter:
+    judge: Judge
+    view: View
+    options: Options
+    reference: np.ndarray = field(default_factory=REFERENCE.copy)  # of equivalent poses, the nearest to this is given
+
+    def winner(self, verdict: Verdict, others: Sequence[Hypothesis] = ()) -> Detection:
+        """A verdict's winner, refined to the end. `others` are the objects that may hide it."""
+        polished = replace(verdict.winner, **self.judge.polished(self.view.full, verdict.winner)._asdict())
+        network = self.judge.network
+        rivals = [(self._canonical(rival), chance) for rival, chance in verdict.rivals if chance >= LEAST_RIVAL]
+        listed = tuple(
+            Rival(network.solid(rival.solid).name, chance, uncentred(network, rival)) for rival, chance in rivals
+        )
+        return replace(self.detection(polished, verdict.score, others), rivals=listed)
+
+    def detection(self, found: Hypothesis, score: float, others: Sequence[Hypothesis] = ()) -> Detection:
+        found = self._canonical(found)
+        solid, pose = self.judge.network.solid(found.solid), uncentred(self.judge.network, found)
+        # The kernels turn the solid about its centre, which moves the model's origin by ω × (origin - centre).
+        x, y, z = pose.R @ solid.centre
+        jacobian = np.diag([1, 1, 1, *[solid.diameter] * 3])
+        jacobian[3:, :3] = [[0, -z, y], [z, 0, -x], [-y, x, 0]]
+        root = np.linalg.solve(np.tril(found.information), jacobian.T)
+        corners = self.view.camera.project(pose.apply(solid.vertices))
+        low, high = np.nanmin(corners, axis=0).tolist(), np.nanmax(corners, axis=0).tolist()
+        return Detection(
+            model=solid.name,
+            score=float(score),
+            pose=pose,
+            covariance=root.T @ root,
+            symmetries=solid.symmetries.copy(),
+            rivals=(),
+            visible=self._visible(found, others),
+            box=(low[0], low[1], high[0] - low[0], high[1] - low[1]),
+            edges=self.edges(found),
+            derivation=self._derivation(found),
+        )
+
+    def _canonical(self, found: Hypothesis) -> Hypothesis:
+        """The same hypothesis under the symmetry to report, with its pieces on the edges that now lie there."""
+        solid, R = self.judge.network.solid(found.solid), found.pose[:, :3]
+        symmetries = solid.symmetries
+        if self.options.up is not None:
+            symmetries = upright_symmetries(R, symmetries, np.array(self.options.axis), np.array(self.options.up))
+        turn = symmetries[nearest_symmetry(R, symmetries, self.reference), :3, :3]
+        if np.trace(turn) > 3 - 1e-9:
+            return found
+        pieces, middles = found.pieces.copy(), solid.edges.mean(axis=1) - solid.centre
+        on_edge = pieces["kind"] <= BEYOND
+        shown, which = np.unique(pieces["edge"][on_edge], return_inverse=True)
+        apart = (middles**2).sum(axis=1) - 2 * middles[shown] @ turn @ middles.T  # squared, less a constant
+        pieces["edge"][on_edge] = apart.argmin(axis=1)[which]
+        return replace(found, pose=np.c_[R @ turn, found.pose[:, 3]], pieces=pieces)
+
+    def _visible(self, found: Hypothesis, others: Sequence[Hypothesis]) -> float:
+        (image, real, camera, noise), network = self.view.full.pixels, self.judge.network
+        low, high = np.array(found.box[:2]) - noise.reach, np.array(found.box[2:]) + noise.reach
+        points = low + _SAMPLES * (high - low)
+        points = points[covers(network.shapes, found.solid, found.pose, camera, points)]
+        seen = ((points >= 0) & (points < image.shape[1::-1])).all(axis=1)
+        if len(real):
+            seen[seen] = real[points[seen, 1].astype(int), points[seen, 0].astype(int)]
+        diameters = network.solids["diameter"]
+        for other in filter(found.overlaps, others):
+            if other.pose[2, 3] * diameters[other.solid] < found.pose[2, 3] * diameters[found.solid]:
+                seen &= ~covers(network.shapes, other.solid, other.pose, camera, points)
+        return float(seen.sum() / max(len(seen), 1))
+
+    def edges(self, found: Hypothesis) -> tuple[EdgeEvidence, ...]:
+        pieces = found.pieces.compress(found.pieces["kind"] < BEYOND)
+        starts = np.diff(pieces["edge"], prepend=-1) != 0  # an edge's pieces lie together, in order
+        first, last, which = np.flatnonzero(starts), np.flatnonzero(np.roll(starts, -1)), starts.cumsum() - 1
+        by_state = np.bincount(_STATES * which + pieces["state"], pieces["length"], _STATES * len(first))
+        by_state = by_state.reshape(-1, _STATES)
+        supports = np.bincount(which, pieces["length"] * pieces["support"] * (pieces["state"] == OPEN))
+        supports = supports / (by_state[:, OPEN] + 1e-9)
+        middles = np.column_stack([pieces["u"], pieces["v"]])
+        half = np.column_stack([pieces["ny"], -pieces["nx"]]) * pieces["length"][:, None] / 2
+        ends = self.view.to_original(np.stack([(middles - half)[first], (middles + half)[last]], axis=1))
+        columns = pieces["edge"][first], ends.round(2).reshape(-1, 4), supports, by_state
+        listed, shortest = [], found.level.pixels.noise.shortest * found.level.scale
+        for edge, line, support, lengths in zip(*(column.tolist() for column in columns), strict=True):
+            if sum(lengths) >= shortest:  # a rim's many tiny edges are not listed
+                judged = "found" if support > FOUND else "partial" if support > PARTIAL else "missing"
+                state: Any = _UNJUDGED.get(lengths.index(max(lengths)), judged)
+                listed.append(EdgeEvidence(edge, tuple(line), round(support, 3), state))
+        return tuple(sorted(listed))
+
+    def _derivation(self, found: Hypothesis) -> tuple[Step, ...]:
+        if found.origin is None:
+            return ()
+        matcher, match, occurrence = found.origin
+        steps = derivation(matcher, match, lambda points: self.view.to_original(found.level.to_full(points)))
+        labels, node = matcher.network.labels, matcher.network.occurrences.node[occurrence]
+        own = {"node": labels["ids"][node], "name": labels["names"][node], "kind": "specialization", "link": None}
+        return (*steps, steps[-1]._replace(parents=(len(steps) - 1,), **own))

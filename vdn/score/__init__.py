@@ -1,0 +1,1 @@
+"""Poses to probabilities: support -> context -> evidence -> weights for each alone; then neighbours -> compete."""

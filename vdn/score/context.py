@@ -1,0 +1,122 @@
+"""A pose among the picture's segments: what it explains, what it leaves, and what lies around it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from polyhedra.jit import inner, kernel
+from vdn.network.models import Shapes
+from vdn.picture.scene import Scene
+from vdn.pose.pieces import BEYOND, OPEN, PAST, PIECE, SPUR, STRAY, bounds, coincide, covers, on_ray
+
+PROBES = 4  # points tested along each segment, of which one may miss
+SALIENT = 0.08  # probability of a segment that counts against a pose that does not explain it
+TURNS = 45  # bins of direction
+AROUND, LEAST_RADIUS = 3.0, 10.0  # how far the surroundings reach, in radii of gyration; and the least one, in pixels
+PARALLEL_GAIN = 5.0  # about a fifth of the surroundings is parallel to a pose's edges by chance
+
+
+class Background(NamedTuple):
+    """A building or a grid is full of parallel lines, and some of them make a box by chance."""
+
+    own_salience: float  # of the segments along the pose's edges
+    log_around: float  # the length of the others nearby, over that of its edges
+    log_parallel: float  # the same for those that are parallel to its edges
+
+
+@kernel
+def account(
+    shapes: Shapes, solid: int, pose: np.ndarray, scene: Scene, pieces: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The segments that lie along the object's edges; and its pieces, with more for salient ones that do not."""
+    left, top, right, bottom = bounds(pieces)
+    nearby, count = np.empty(len(scene.length), np.int64), 0
+    for s in range(len(scene.length)):
+        x0, y0 = scene.tails[2 * s, 0], scene.tails[2 * s, 1]
+        x1, y1 = scene.tails[2 * s + 1, 0], scene.tails[2 * s + 1, 1]
+        nearby[count] = s
+        count += max(x0, x1) >= left and min(x0, x1) <= right and max(y0, y1) >= top and min(y0, y1) <= bottom
+    nearby, every = nearby[:count], np.empty(len(pieces) + PROBES * count, PIECE)
+    for p in range(len(pieces)):
+        every[p] = pieces[p]
+    strays = every[len(pieces) :]
+    explained, count = _probe(scene, nearby, pieces, strays)
+    pixels = np.empty((count, 2))
+    for i in range(count):
+        pixels[i, 0], pixels[i, 1] = strays[i].u, strays[i].v
+    inside, kept = covers(shapes, solid, pose, scene.camera, pixels), 0
+    for i in range(count):
+        if inside[i] or strays[i].kind == SPUR:
+            strays[kept] = strays[i]
+            stray, kept = strays[kept], kept + 1
+            stray.x, stray.y, stray.z = on_ray(pose, scene.camera, stray.u, stray.v, pose[2, 3])
+            stray.kind, stray.state = STRAY if inside[i] else SPUR, OPEN
+    return nearby[:explained], every[: len(pieces) + kept]
+
+
+@inner
+def _probe(scene: Scene, segments: np.ndarray, pieces: np.ndarray, strays: np.ndarray) -> tuple[int, int]:
+    """Move the segments that lie on the pieces to the front, and write `strays` on others. Returns both counts."""
+    explained, count, noise = 0, 0, scene.noise
+    for s in segments:
+        x0, y0 = scene.tails[2 * s, 0], scene.tails[2 * s, 1]
+        x1, y1 = scene.tails[2 * s + 1, 0], scene.tails[2 * s + 1, 1]
+        on, salient = 0, scene.probability[s] > SALIENT and not scene.joined[s]
+        for k in range(PROBES):
+            t, probe = (k + 0.5) / PROBES, strays[count]
+            probe.u, probe.v = x0 + t * (x1 - x0), y0 + t * (y1 - y0)
+            probe.nx, probe.ny = -scene.directions[2 * s, 1], scene.directions[2 * s, 0]
+            probe.length, probe.support = scene.length[s] / PROBES, scene.probability[s]
+            if _on_edge(strays, count, pieces, noise.resolved):
+                on += 1
+            elif salient:
+                x, y = (x0, y0) if k == 0 else (x1, y1)
+                probe.kind = SPUR if k % (PROBES - 1) == 0 and _at_corner(x, y, pieces, noise.reach) else STRAY
+                count += 1
+        segments[explained] = s
+        explained += on >= PROBES - 1
+    return explained, count
+
+
+@inner
+def _at_corner(x: float, y: float, pieces: np.ndarray, reach: float) -> bool:
+    """Whether a point is at the end of a long edge, which lies a known way back from the probe past it."""
+    for p in range(len(pieces)):
+        if pieces[p].kind == BEYOND:
+            back = PAST if p + 1 < len(pieces) and pieces[p + 1].edge == pieces[p].edge else -PAST
+            if (pieces[p].u + back * pieces[p].ny - x) ** 2 + (pieces[p].v - back * pieces[p].nx - y) ** 2 < reach**2:
+                return True
+    return False
+
+
+@inner
+def _on_edge(probes: np.ndarray, i: int, pieces: np.ndarray, apart: float) -> bool:
+    for p in range(len(pieces)):  # noqa: SIM110 (numba has no generators)
+        if pieces[p].kind != BEYOND and coincide(probes, i, pieces, p, apart):
+            return True
+    return False
+
+
+@kernel
+def background(scene: Scene, pieces: np.ndarray, explained: np.ndarray) -> Background:
+    directions, total, u, v, spread = np.zeros(TURNS), 1.0, 0.0, 0.0, 0.0
+    for p in pieces:
+        if p.kind < BEYOND:
+            directions[int(math.atan2(p.ny, p.nx) % math.pi / math.pi * TURNS) % TURNS] += p.length * p.support
+            total, u, v = total + p.length, u + p.length * p.u, v + p.length * p.v
+            spread += p.length * (p.u * p.u + p.v * p.v)
+    u, v = u / total, v / total
+    reach = AROUND**2 * max(spread / total - u * u - v * v, LEAST_RADIUS**2)  # squared
+    own, salient, around, parallel = 1.0, 0.0, 0.0, 0.0
+    next_explained = 0
+    for s in range(len(scene.length)):
+        weight = scene.length[s] * (not scene.joined[s])
+        if next_explained < len(explained) and explained[next_explained] == s:
+            own, salient, next_explained = own + weight, salient + weight * scene.probability[s], next_explained + 1
+        elif weight and (scene.tails[2 * s, 0] - u) ** 2 + (scene.tails[2 * s, 1] - v) ** 2 < reach:
+            turn = int(math.atan2(scene.directions[2 * s, 0], -scene.directions[2 * s, 1]) % math.pi / math.pi * TURNS)
+            weight *= math.sqrt(scene.probability[s])
+            along = directions[turn - 1] / 2 + directions[turn % TURNS] + directions[(turn + 1) % TURNS] / 2
+            around, parallel = around + weight, parallel + weight * along / total
+    return Background(salient / own, math.log1p(around / total), math.log1p(PARALLEL_GAIN * parallel / total))

@@ -1,0 +1,40 @@
+"""How well the picture supports each piece of a pose's edges."""
+
+import math
+
+import numpy as np
+
+from polyhedra.jit import inner, kernel
+from vdn.network.models import Shapes
+from vdn.picture.pixels import Pixels
+from vdn.pose.geometry import size_in_pixels
+from vdn.pose.pieces import BEYOND, DOUBLED, OPEN, coincide, visible_pieces
+from vdn.pose.steps import FLANK, PROFILE, find_steps
+
+JUDGED = 5  # pixels on either side of an edge in which its evidence is sought
+
+
+@kernel
+def supported_pieces(shapes: Shapes, solid: int, pixels: Pixels, pose: np.ndarray) -> np.ndarray:
+    """The pose's visible pieces, each with its support from 0 to 1."""
+    noise = pixels.noise
+    pieces = visible_pieces(shapes, solid, pose, pixels.camera, noise)
+    find_steps(pixels, pose, JUDGED, 1.0, pieces, np.empty(2 * (JUDGED + FLANK) + 1, PROFILE))
+    variance = noise.on_edge**2 + (noise.untrue * size_in_pixels(pose, pixels.camera)) ** 2
+    for piece in pieces:
+        # A step supports an edge if it stands clear of the grain and of what lies beside it, and is in its place.
+        clear = piece.strength**2 / (piece.strength**2 + (1 + piece.beside**2) / 2)
+        piece.support = clear * math.exp(-0.5 * piece.offset**2 / variance)
+    _count_once(pieces, noise.resolved)
+    return pieces
+
+
+@inner
+def _count_once(pieces: np.ndarray, apart: float) -> None:
+    """Of pieces that coincide, leave the best open."""
+    for p in range(len(pieces)):
+        for o in range(len(pieces)):
+            if pieces[p].state == OPEN and pieces[o].kind != BEYOND and coincide(pieces, p, pieces, o, apart):
+                better = pieces[o].support > pieces[p].support and pieces[o].state == OPEN
+                if pieces[o].edge != pieces[p].edge and (better or pieces[p].kind == BEYOND):
+                    pieces[p].state = DOUBLED

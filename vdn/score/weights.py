@@ -1,0 +1,73 @@
+"""From measures to log odds: two small neural networks, whose weights `benchmarks/fit.py` fits on generated scenes.
+
+Both give ln P(this model and pose) / P(no object of the library makes these edges). The *screen* judges a completed
+3D match, to choose what is worth refining. The *score* judges a refined pose.
+"""
+
+import functools
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from vdn.errors import VdnError
+from vdn.pose.complete import TALLY
+from vdn.score.context import Background
+from vdn.score.evidence import EVIDENCE
+
+SHIPPED = Path(__file__).with_name("weights.json")
+
+SCREEN_MEASURES = (*(f"log_{name}" for name in TALLY.names or ()), "found_share")
+SCORE_MEASURES = (*EVIDENCE, *Background._fields, "log_models", "contradicts")
+
+
+def screen_measures(tallies: np.ndarray) -> np.ndarray:
+    """The `SCREEN_MEASURES` (n, m) of completed matches."""
+    logs = np.log1p(np.ascontiguousarray(tallies).view(float).reshape(-1, len(SCREEN_MEASURES) - 1))
+    return np.column_stack([logs, tallies["found"] / (tallies["found"] + tallies["lost"])])
+
+
+class Perceptron(NamedTuple):
+    """log odds = tanh(x hidden + bias) · output + x · direct + offset, for the measures x."""
+
+    measures: Sequence[str]
+    hidden: np.ndarray  # (measures, units)
+    bias: np.ndarray  # (units,)
+    output: np.ndarray  # (units,)
+    direct: np.ndarray  # (measures,)
+    offset: np.ndarray  # ()
+
+    def log_odds(self, measured: np.ndarray) -> np.ndarray:
+        return np.tanh(measured @ self.hidden + self.bias) @ self.output + measured @ self.direct + self.offset
+
+
+class Weights(NamedTuple):
+    screen: Perceptron
+    score: Perceptron
+
+    @classmethod
+    def load(cls, path: Path) -> "Weights":
+        held, loaded = json.loads(path.read_text(encoding="utf-8")), {}
+        for name, measures in (("screen", SCREEN_MEASURES), ("score", SCORE_MEASURES)):
+            if (fitted := tuple(held[name].pop("measures"))) != measures:
+                differing = ", ".join(sorted(set(fitted) ^ set(measures))) or "their order"
+                raise VdnError(
+                    f"{path}: the {name} was fitted on other measures than this code takes ({differing}); "
+                    "fit it again with python -m benchmarks.fit"
+                )
+            loaded[name] = Perceptron(measures, **{part: np.array(value) for part, value in held[name].items()})
+        return cls(**loaded)
+
+    def save(self, path: Path) -> None:
+        held = {
+            name: {part: value if part == "measures" else value.round(5).tolist() for part, value in parts.items()}
+            for name, parts in (("screen", self.screen._asdict()), ("score", self.score._asdict()))
+        }
+        path.write_text(json.dumps(held) + "\n", encoding="utf-8")
+
+
+@functools.cache
+def shipped_weights() -> Weights:
+    return Weights.load(SHIPPED)

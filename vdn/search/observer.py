@@ -1,0 +1,22 @@
+"""A way to watch a search, for explanations and benchmarks."""
+
+from vdn.match.matcher import Correspondences, Matcher
+from vdn.picture.view import Level
+from vdn.pose.propose import Solved
+from vdn.score.hypothesis import Hypothesis
+
+
+class Observer:
+    """Override what you want to see. Each is called on the thread that runs the search, in the order of the work."""
+
+    def level_started(self, level: Level, matcher: Matcher) -> None:
+        """The primitive matches are made, and nothing is extended yet."""
+
+    def solved(self, given: Correspondences, solved: Solved) -> None:
+        """Poses were solved, and some of them completed."""
+
+    def refined(self, found: Hypothesis) -> None:
+        """A pose was refined, and judged on its own."""
+
+    def round_ended(self) -> None:
+        """Each stage has had its turn."""

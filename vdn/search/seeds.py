@@ -1,0 +1,45 @@
+"""Poses that come from outside the matcher: from a caller, another view or an earlier frame."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vdn.network.arrays import Frozen
+from vdn.picture.view import View
+from vdn.pose.geometry import size_in_pixels
+from vdn.pose.transform import Pose
+from vdn.score.hypothesis import Hypothesis, Judge
+
+# Pixels that each step of refinement searches. A seed starts at each of `STARTS` that its reach allows.
+REACHES, STARTS = (20, 16, 12, 9, 6, 4, 3, 2, 1), (20, 12, 6, 3)
+AGAIN = 4, 3, 2  # once it has moved, since other edges may show
+LARGE_ENOUGH = 120  # pixels across an object, on the level that it is refined on
+
+
+class Seed(NamedTuple):
+    solid: int
+    pose: Pose  # model to world
+    reach: int = REACHES[0]  # pixels by which it may be off. At one, it is judged where it is.
+
+
+def centred(network: Frozen, solid: int, pose: Pose) -> np.ndarray:
+    """A pose as the kernels take it: of the solid moved to its centre, and scaled to a diameter of one."""
+    return np.c_[pose.R, pose.apply(network.solids["centre"][solid]) / network.solids["diameter"][solid]]
+
+
+def uncentred(network: Frozen, found: Hypothesis) -> Pose:
+    """A hypothesis's pose as users take it: from the model's own frame to the camera's, in the library's unit."""
+    R, solid = found.pose[:, :3], network.solid(found.solid)
+    return Pose(R, found.pose[:, 3] * solid.diameter - R @ solid.centre)
+
+
+def pulled_in(judge: Judge, view: View, seed: Seed) -> Hypothesis:
+    """A wide search can be drawn to a neighbour's edges, and a narrow one can fall short: try both, and judge."""
+    start = centred(judge.network, seed.solid, view.place @ seed.pose)
+    large = (level for level in view.levels if size_in_pixels(start, level.pixels.camera) > LARGE_ENOUGH)
+    level = next(large, view.full)
+    schedules = [REACHES[REACHES.index(widest) : -1] for widest in reversed(STARTS) if widest <= seed.reach]
+    if not schedules:
+        return judge.examine(level, seed.solid, start, (seed.reach,))
+    moved = [judge.examine(level, seed.solid, start, reaches).pose for reaches in schedules]
+    return max((judge.examine(level, seed.solid, pose, AGAIN) for pose in moved), key=lambda found: found.log_odds)

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from vdn import demo
+from vdn.query.database import Database, engine_version
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -10,6 +11,21 @@ def private_cache(tmp_path_factory):
     """No test reads or fills the user's own cache of databases."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VDN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def needs_database():
+    if engine_version() is None:
+        pytest.skip("ladybug is not installed")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def queries_skip_without_a_database():
+    """A page's examples, for instance, then run as far as their first query."""
+    with pytest.MonkeyPatch.context() as patch:
+        if engine_version() is None:
+            patch.setattr(Database, "query", lambda *_: pytest.skip("ladybug is not installed"))
         yield
 
 

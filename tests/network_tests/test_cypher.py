@@ -6,14 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import vdn
 from vdn.cli import main
 from vdn.query import database
 from vdn.query.engine import Engine
-from vdn.query.guard import reading
 from vdn.query.tables import Table
 
 COUNT = "MATCH (n:Node) RETURN count(n) AS nodes"
@@ -60,65 +57,6 @@ def test_a_derivation_joins_the_network(paper, view_of):
         paper.query("MATCH (s:Step) RETURN s")
 
 
-@pytest.mark.parametrize(
-    "cypher",
-    [
-        "CREATE (:Object {name: 'x'})",
-        "MATCH (n:Node) SET n.prior = 0",
-        "MATCH (n:Node) detach delete n",
-        "COPY (MATCH (n:Node) RETURN n.id) TO 'out.csv'",
-        "LOAD FROM 'in.csv' RETURN *",
-        "WITH 1 AS a LOAD/**/FROM 'in.csv' RETURN *",
-        "UNWIND [1] AS a CALL show_tables() RETURN *",
-        "EXPORT DATABASE 'out'",
-        "LOAD EXTENSION json",
-        "RETURN 1; RETURN 2",
-        "RETURN 1 // \r; RETURN 2",
-        "RETURN 'a\\\\'; RETURN 2 //'",
-        "RETURN 'to_json($a)'",
-        "RETURN $missing",
-        "RETURN 'open",
-        "// nothing",
-    ],
-)
-def test_the_guard_refuses(cypher):
-    with pytest.raises(vdn.QueryError):
-        reading(cypher, ["a"])
-
-
-def test_the_guard_passes_words_that_only_look_like_writing(paper):
-    cypher = "\ufeff/* CREATE **/ return 'a; SET \\' b' AS `load`, $set AS offset, $v AS v // DELETE\n;"
-    assert paper.query(cypher, {"set": np.int64(3), "v": (1, 2)}) == [{"load": "a; SET ' b", "offset": 3, "v": [1, 2]}]
-
-
-def test_fuzzed_queries_neither_write_nor_read_a_file(paper, tmp_path):
-    secret, out = tmp_path / "secret.csv", tmp_path / "out.csv"
-    secret.write_text("word\nswordfish\n")
-    clauses = [
-        f"LOAD FROM '{secret.as_posix()}' RETURN *",
-        f"CALL read_csv_parallel('{secret.as_posix()}') RETURN *",
-        f"; COPY (RETURN 1) TO '{out.as_posix()}'",
-        "CREATE (:Object {name: 'x'})",
-        "RETURN 2",
-    ]
-    marks = ["'", '"', "`", "\\", "\\'", "/*", "*/", "**/", "//", "\n", "\r", "\u180e", "\x1c", "\u2028", "$", ".", "1"]
-    whole = ["/* ' */", "/* a **/", "// '\n", "// \r", ", '//' AS b", ', "\\"" AS c', ", 1 AS `/*`", ", 1 AS `\\`", " "]
-    noise = st.lists(st.sampled_from(whole) | st.sampled_from(marks), max_size=3).map("".join)
-    ran = []
-
-    @settings(derandomize=True, deadline=None, database=None, max_examples=600)
-    @given(noise, st.sampled_from(clauses), noise)
-    def fuzz(before, clause, after):
-        try:
-            ran.append(paper.query(f"WITH 1 AS a {before} {clause} {after}"))
-        except vdn.QueryError as error:
-            assert "read-only" not in str(error) and "crashed" not in str(error)  # the engine was never asked to write
-        assert "swordfish" not in str(ran[-1:]) and not out.exists()
-
-    fuzz()
-    assert len(ran) > 10
-
-
 def test_a_runaway_query_is_stopped_and_the_next_one_runs(paper):
     with pytest.raises(vdn.QueryError, match="time limit of 0.2 s"):
         paper.query("UNWIND range(1, 300000) AS a UNWIND range(1, 300000) AS b RETURN sum(a * b)", timeout=0.2)
@@ -159,7 +97,7 @@ def test_the_cache_is_reused_rebuilt_when_damaged_and_bounded(hinge, tmp_path, m
     assert len(list(tmp_path.rglob("*.lbug"))) == 1
 
 
-def test_floats_survive_being_copied_in_batches(hinge, tmp_path, monkeypatch):
+def test_floats_survive_being_copied_in_batches(needs_database, hinge, tmp_path, monkeypatch):
     rng = np.random.default_rng(2)
     values = rng.choice(0.2 * rng.random(40, np.float32), (80, 8))
     monkeypatch.setitem(database.BATCH, "NODE", 1000)

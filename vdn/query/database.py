@@ -15,7 +15,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +36,20 @@ ABANDONED = 86_400  # seconds after which a half-built database is deleted
 # Characters copied at once. ladybug's time for lists of lists, which only nodes hold, grows as the square of a batch.
 BATCH = {"NODE": 1 << 20, "REL": 32 << 20}
 _CSV = """(header=false, auto_detect=false, parallel=false, delim=',', quote='"', escape='"')"""
+_NO_ENGINE = (
+    "Cypher queries need the ladybug database, which is not installed. It is built for Python up to 3.14, on Linux, "
+    'Windows and macOS 15 or later: there, install vdn with its extra, pip install ".[query]"'
+)
 
 log = logging.getLogger(__name__)
+
+
+def engine_version() -> str | None:
+    """The version of ladybug, which is not installed where it has no wheel."""
+    try:
+        return version("ladybug")  # not by importing it: the unrelated ladybug-core has the same top-level name
+    except PackageNotFoundError:
+        return None
 
 
 class Database:
@@ -66,6 +78,8 @@ class Database:
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def _engine(self) -> Engine:
+        if engine_version() is None:
+            raise QueryError(_NO_ENGINE)
         if self._plain is None or not self._plain.path.exists():
             folder = Path(os.environ.get("VDN_CACHE") or platformdirs.user_cache_path("vdn")).absolute() / "graphs"
             try:
@@ -116,7 +130,7 @@ def _plain(value: Any) -> Any:
 
 
 def _cached(network: Frozen, folder: Path) -> Path:
-    recipe = {"labels": network.labels, "tables": inspect.getsource(tables), "engine": version("ladybug")}
+    recipe = {"labels": network.labels, "tables": inspect.getsource(tables), "engine": engine_version()}
     key = seal(recipe, network.arrays())["digest"][:32]
     for path in folder.glob(f"{key}-*.lbug"):
         with contextlib.suppress(OSError):

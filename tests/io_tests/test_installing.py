@@ -1,0 +1,55 @@
+"""The database is a default only where it has a wheel, and everything else works without it."""
+
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+from vdn import demo
+
+PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+(LADYBUG,) = (Requirement(line) for line in PROJECT["dependencies"] if line.startswith("ladybug"))
+
+
+@pytest.mark.parametrize(
+    ("python", "system", "machine", "release", "wanted"),
+    [
+        ("3.11", "linux", "x86_64", "6.8.0-45-generic", True),
+        ("3.14", "linux", "aarch64", "4.19.23.1+rpt-rpi-v8", True),
+        ("3.12", "win32", "AMD64", "2022Server", True),
+        ("3.13", "darwin", "arm64", "24.6.0", True),
+        ("3.13", "darwin", "x86_64", "25.0.0", True),
+        ("3.13", "darwin", "arm64", "23.6.0", False),
+        ("3.11", "darwin", "x86_64", "21.6.0", False),
+        ("3.15", "linux", "x86_64", "6.8.0-45-generic", False),
+        ("3.15", "darwin", "arm64", "25.0.0", False),
+        ("3.12", "linux", "ppc64le", "5.14.0-427.el9.ppc64le", False),
+        ("3.12", "freebsd14", "amd64", "14.1-RELEASE", False),
+    ],
+)
+def test_where_the_database_is_installed(python, system, machine, release, wanted):
+    place = {"python_version": python, "sys_platform": system, "platform_machine": machine, "platform_release": release}
+    assert LADYBUG.marker.evaluate(place | {"platform_python_implementation": "CPython"}) == wanted
+
+
+def test_the_extra_has_the_same_pin():
+    assert PROJECT["optional-dependencies"]["query"] == [f"ladybug{LADYBUG.specifier}"]
+
+
+def test_without_the_database_only_queries_fail(demo_file, tmp_path):
+    script = f"""
+import importlib.metadata as metadata, sys
+version = metadata.version
+metadata.version = lambda name: version(name.replace("ladybug", "no-such-package"))
+sys.modules["ladybug"] = None
+from vdn.cli import main
+library = {str(demo_file)!r}
+assert main(["match", library, {str(demo.PICTURE)!r}, "--camera", {str(demo.CAMERA)!r}]) == 0
+assert main(["info", library]) == main(["explore", library, "-o", {str(tmp_path / "a.html")!r}]) == 0
+sys.exit(main(["query", library, "RETURN 1"]))"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 1 and "wedge" in done.stdout
+    assert done.stderr.startswith("vdn: Cypher queries need the ladybug database") and done.stderr.count("\n") == 1

@@ -13,7 +13,7 @@ from vdn.api import batch
 from vdn.errors import VdnError
 
 try:
-    from distributed import Client, KilledWorker, WorkerPlugin
+    from distributed import Client, KilledWorker, Scheduler, SchedulerPlugin, WorkerPlugin
 except ImportError as cause:
     raise VdnError('a scheduler needs dask.distributed: install vdn with its extra, pip install ".[dask]"') from cause
 
@@ -53,12 +53,14 @@ class Cluster(Executor):
     @contextlib.contextmanager
     def share(self, token: str, library: Library) -> Iterator[None]:
         """Send the library once to each worker, and to each that joins or restarts before the block ends."""
-        self._client.register_plugin(_Shared(token, library), name=token)
+        self._client.register_plugin(_Sweeper(token, self._client.id), name=token)
         try:
+            self._client.register_plugin(_Shared(token, library), name=token)
             yield
         finally:
             with contextlib.suppress(Exception):  # a lost scheduler must not hide the error that ended the block
                 self._client.unregister_worker_plugin(token)
+                self._client.unregister_scheduler_plugin(token)
 
 
 class _Shared(WorkerPlugin):
@@ -70,6 +72,19 @@ class _Shared(WorkerPlugin):
 
     def teardown(self, worker: Any) -> None:
         batch.forget(self.token)
+
+
+class _Sweeper(SchedulerPlugin):
+    """Takes a library off the cluster when its client leaves without doing so, as one that is killed does."""
+
+    def __init__(self, token: str, owner: str) -> None:
+        self.token, self.owner = token, owner
+
+    def remove_client(self, scheduler: Scheduler, client: str) -> None:
+        if client == self.owner:
+            scheduler.remove_plugin(self.token)
+            if self.token in scheduler.worker_plugins:
+                scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.token)
 
 
 @contextlib.contextmanager

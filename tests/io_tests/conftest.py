@@ -1,4 +1,5 @@
 import json
+import time
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,19 @@ def demo_file(demo_library, tmp_path_factory):
     path = tmp_path_factory.mktemp("library") / "demo.vdn"
     demo_library.save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def wait_until():
+    """Waits for what another process is to bring about. The limit only keeps a failing test from hanging."""
+
+    def wait(done):
+        deadline = time.monotonic() + 60
+        while not done():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    return wait
 
 
 @pytest.fixture(scope="session")

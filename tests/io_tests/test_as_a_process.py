@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import signal
@@ -6,6 +7,7 @@ import sys
 from importlib.metadata import version
 from subprocess import PIPE
 
+import psutil
 import pytest
 
 import vdn
@@ -51,6 +53,52 @@ def test_a_batch_stops_quietly(demo_file, stop, status):
         assert "found" in process.stdout.readline()
         stop(process)
         assert (process.wait(20), process.stderr.read()) == (status, "")
+
+
+def assert_all_end(process, stop, wait_until):
+    """Stops a process, and checks that its children follow it and let go of its streams."""
+    children = psutil.Process(process.pid).children(recursive=True)
+    try:
+        process.send_signal(stop)
+        process.communicate(timeout=30)  # which returns once no process holds them
+        for child in children:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                wait_until(lambda child=child: child.status() == psutil.STATUS_ZOMBIE)
+    finally:
+        for child in children:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                child.kill()
+    assert children and process.returncode == -stop
+
+
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGKILL"])
+def test_workers_end_with_a_compile_that_is_killed(demo_library, tmp_path, wait_until, stop):
+    script = f"""
+import time
+from vdn import cli, demo
+from vdn.compile import compiler
+def describe(solid):
+    print("describing", flush=True)
+    time.sleep(600)
+compiler.POOLED, compiler._describe = 1, describe
+cli.main(["compile", str(demo.MODELS), "-o", {str(tmp_path / "parts.vdn")!r}])"""
+    process = start("-c", script)
+    assert process.stdout.readline().startswith("describing")
+    assert_all_end(process, signal.Signals[stop], wait_until)
+
+
+def test_the_database_ends_with_a_query_that_is_killed(needs_database, demo_file, wait_until):
+    script = f"""
+import vdn
+library = vdn.load({str(demo_file)!r})
+print(library.query("RETURN 1"), flush=True)
+library.query("UNWIND range(1, 900000) AS a UNWIND range(1, 900000) AS b RETURN sum(a % b)", timeout=600)"""
+    process = start("-c", script)
+    process.stdout.readline()
+    (engine,) = psutil.Process(process.pid).children()
+    idle = engine.cpu_times().user
+    wait_until(lambda: engine.cpu_times().user > idle + 0.3)
+    assert_all_end(process, signal.SIGKILL, wait_until)
 
 
 def test_the_first_run_says_that_it_is_compiling(demo_file, tmp_path):

@@ -2,11 +2,13 @@ import itertools
 import os
 import pickle
 import signal
+import subprocess
+import sys
 from concurrent.futures import Executor, Future
 
 import numpy as np
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 
 import vdn
 from vdn import demo
@@ -84,6 +86,25 @@ def test_compiling_on_a_cluster_gives_the_same_file(cluster, demo_file, tmp_path
     line = ["compile", str(demo.MODELS), "--unit", "mm", "-o", str(tmp_path / "far.vdn")]
     assert main([*line, "--scheduler", cluster.scheduler_address]) == 0
     assert (tmp_path / "far.vdn").read_bytes() == demo_file.read_bytes()
+
+
+@pytest.mark.parametrize("ending", ["terminate", "kill", "communicate"])
+def test_no_library_stays_on_the_cluster(cluster, demo_file, wait_until, ending):
+    scheduler = cluster.scheduler
+    with Client(cluster.scheduler_address, set_as_default=False) as client:
+
+        def held():
+            libraries = client.run(lambda: len(batch._libraries))
+            return set(scheduler.plugins), set(scheduler.worker_plugins), sum(libraries.values())
+
+        before = held()
+        pictures = [demo.PICTURE] * (2 if ending == "communicate" else 2000)
+        line = ["match", demo_file, *pictures, "--camera", demo.CAMERA, "--scheduler", cluster.scheduler_address]
+        with subprocess.Popen([sys.executable, "-m", "vdn", *line], stdout=subprocess.PIPE) as process:
+            assert b"found" in process.stdout.readline()
+            assert ending == "communicate" or held()[2] == 2
+            getattr(process, ending)()
+        wait_until(lambda: held() == before)
 
 
 def test_a_worker_killed_midway_loses_nothing(cluster, demo_library, expected, monkeypatch):

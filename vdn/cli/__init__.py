@@ -8,10 +8,12 @@ import argparse
 import importlib
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from vdn import __version__
 from vdn.cli import process
-from vdn.errors import VdnError
+from vdn.errors import ModelError, VdnError
+from vdn.support.terminal import printable
 
 COMMANDS = (  # in the order of `vdn --help`
     "demo",
@@ -30,8 +32,13 @@ COMMANDS = (  # in the order of `vdn --help`
 _PIPE_CLOSED = 141  # what a shell reports for a process that SIGPIPE ended
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))  # it may quote the names that a wildcard matched
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="vdn",
         description="Find known flat-faced parts and their poses in a photograph. Start with `vdn demo`.",
     )
@@ -52,6 +59,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             status = importlib.import_module(f"{__name__}.{args.command}").run(args)
         sys.stdout.flush()
         return status
+    except ModelError as error:
+        for line in str(error).split("\n"):  # one for each bad model
+            process.say(line)
+        return 1
     except VdnError as error:
         process.say(error)
         return 1

@@ -6,6 +6,7 @@ from typing import Any
 
 from vdn.cli import match
 from vdn.support.files import atomic_write, check_outputs
+from vdn.support.terminal import printable
 
 
 def add_parser(subparsers: Any) -> None:
@@ -28,6 +29,6 @@ def run(args: argparse.Namespace) -> int:
     with atomic_write(drawn) as file:
         file.write(draw.encode_png(draw.overlay(picture, camera, library.solids, result)))
     print(match.table(demo.PICTURE.name, result))
-    print(f"\nThe overlay is {drawn}, and the library {saved}. With parts of your own:")
+    print(f"\nThe overlay is {printable(drawn)}, and the library {printable(saved)}. With parts of your own:")
     print("  vdn compile MODELS -o parts.vdn\n  vdn match parts.vdn PICTURE --camera CALIBRATION --overlay out")
     return 0

@@ -7,6 +7,7 @@ from typing import Any
 
 from vdn.errors import VdnError
 from vdn.support.files import check_outputs
+from vdn.support.terminal import printable
 
 
 def add_parser(subparsers: Any) -> None:
@@ -28,5 +29,5 @@ def run(args: argparse.Namespace) -> int:
         write_graphml(load(args.library), args.output)
     else:
         write_page(load(args.library), args.output, title=Path(args.library).name)
-    print(f"{args.output}: {os.path.getsize(args.output) / 1e6:.1f} MB")
+    print(f"{printable(args.output)}: {os.path.getsize(args.output) / 1e6:.1f} MB")
     return 0

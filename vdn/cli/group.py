@@ -12,6 +12,7 @@ from vdn.cli import arguments
 from vdn.cli.process import say
 from vdn.errors import VdnError
 from vdn.support.files import atomic_write, check_outputs
+from vdn.support.terminal import printable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -55,7 +56,7 @@ def report_all(args: argparse.Namespace, report: Callable[[np.ndarray], Report],
             say(error)
             status = 1
             continue
-        print(json.dumps({"image": str(path), **fields}) if args.json else f"{path}: {text}", flush=True)
+        print(json.dumps({"image": str(path), **fields}) if args.json else f"{printable(path)}: {text}", flush=True)
         if overlays:
             with atomic_write(overlays[at]) as file:
                 file.write(draw.encode_png(paint()))

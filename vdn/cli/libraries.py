@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from vdn.errors import LibraryError
 from vdn.support.files import check_outputs
+from vdn.support.terminal import printable
 
 if TYPE_CHECKING:
     from vdn.api.library import Library
@@ -51,4 +52,4 @@ def save(library: Library, path: str) -> None:
     library.save(path)
     count = len(library.solids)
     unit = f"in {library.unit}" if library.unit else "in the files' own unit (--unit names it)"
-    print(f"{path}: {count} model{'s' * (count != 1)}, {unit}, {os.path.getsize(path) / 1e6:.1f} MB")
+    print(f"{printable(path)}: {count} model{'s' * (count != 1)}, {unit}, {os.path.getsize(path) / 1e6:.1f} MB")

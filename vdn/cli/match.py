@@ -12,6 +12,7 @@ from vdn.cli import arguments
 from vdn.cli.process import say
 from vdn.errors import VdnError
 from vdn.support.files import atomic_write, check_outputs
+from vdn.support.terminal import printable
 
 if TYPE_CHECKING:
     from vdn.api.batch import Job
@@ -119,14 +120,14 @@ def table(picture: Any, result: Result) -> str:
     import numpy as np
 
     note = "; the search was cut short, so there may be more" if result.cut_short else ""
-    lines = [f"{picture}: {len(result.detections) or 'nothing'} found in {result.seconds:.2f} s{note}"]
+    lines = [f"{printable(picture)}: {len(result.detections) or 'nothing'} found in {result.seconds:.2f} s{note}"]
     if result.detections:
-        width = max(len("model"), *(len(found.model) for found in result.detections))
-        position = f"position x y z ({result.unit})" if result.unit else "position x y z"
+        width = max(len("model"), *(len(printable(found.model)) for found in result.detections))
+        position = f"position x y z ({printable(result.unit)})" if result.unit else "position x y z"
         lines.append(f"  {'model':{width}}  score  {position:>29}  {'rotation vector (degrees)':>26}")
         for found in result.detections:
             decimals = max(0, 3 - int(np.floor(np.log10(np.linalg.norm(found.pose.t) or 1))))  # whatever the unit
             t = " ".join(f"{value:9.{decimals}f}" for value in found.pose.t)
             turn = " ".join(f"{value:8.1f}" for value in np.degrees(found.pose.rvec))
-            lines.append(f"  {found.model:{width}}  {found.score:5.2f}  {t}  {turn}")
+            lines.append(f"  {printable(found.model):{width}}  {found.score:5.2f}  {t}  {turn}")
     return "\n".join(lines)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from vdn.cli import arguments
 from vdn.cli.group import add_pictures, report_all
 from vdn.errors import VdnError
+from vdn.support.terminal import printable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -52,11 +53,11 @@ def _table(result: Result) -> str:
     note = "; the search was cut short, so there may be more" if result.cut_short else ""
     lines = [f"{len(result.detections) or 'nothing'} found in {result.seconds:.2f} s{note}"]
     if result.detections:
-        width = max(len("model"), *(len(found.model) for found in result.detections))
+        width = max(len("model"), *(len(printable(found.model)) for found in result.detections))
         lines.append(f"  {'model':{width}}  score  {'x':>8} {'y':>8}  degrees")
         for found in result.detections:
             (x, y), degrees = found.t, math.degrees(found.angle)
-            lines.append(f"  {found.model:{width}}  {found.score:5.2f}  {x:8.1f} {y:8.1f}  {degrees:7.1f}")
+            lines.append(f"  {printable(found.model):{width}}  {found.score:5.2f}  {x:8.1f} {y:8.1f}  {degrees:7.1f}")
     return "\n".join(lines)
 
 

@@ -9,7 +9,6 @@ import os
 import signal
 import socket
 import sys
-import textwrap
 import threading
 import time
 import warnings
@@ -17,6 +16,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from vdn.support import files
+from vdn.support.terminal import printable
 
 INTERRUPTED = 128 + signal.SIGINT
 _GRACE = 0.4  # seconds for a command to unwind after Ctrl-C
@@ -26,7 +26,7 @@ def say(message: object) -> None:
     """A line on standard error, which is where all but results go."""
     bar = sys.modules.get("tqdm")
     with bar.tqdm.external_write_mode(sys.stderr) if bar else contextlib.nullcontext():
-        print(textwrap.indent(str(message), "vdn: "), file=sys.stderr, flush=True)
+        print(f"vdn: {printable(message)}", file=sys.stderr, flush=True)
 
 
 def take_over() -> None:
@@ -46,13 +46,13 @@ def take_over() -> None:
 
 @contextlib.contextmanager
 def warnings_said() -> Iterator[None]:
-    """Say the package's logged warnings, each once."""
-    handler, logger = _Once(logging.WARNING), logging.getLogger("vdn")
-    logger.addHandler(handler)
-    try:
+    """Say the packages' logged warnings, each once."""
+    handler = _Once(logging.WARNING)
+    with contextlib.ExitStack() as stack:
+        for logger in map(logging.getLogger, ("vdn", "polyhedra")):
+            logger.addHandler(handler)
+            stack.callback(logger.removeHandler, handler)
         yield
-    finally:
-        logger.removeHandler(handler)
 
 
 class _Once(logging.Handler):

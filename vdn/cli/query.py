@@ -10,6 +10,7 @@ from typing import Any
 from vdn.cli import arguments
 from vdn.cli.process import say
 from vdn.errors import QueryError
+from vdn.support.terminal import printable
 
 WIDEST = 40  # characters that a column is padded to; a longer cell is never cut
 
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Aligned columns. A name's control characters are spelled out, so that they do not reach the terminal."""
-    cells = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows]
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [min(max(map(len, column)), WIDEST) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

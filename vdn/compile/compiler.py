@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future
 from dataclasses import replace
 
-import loky
 import networkx as nx
 
 from polyhedra import Polyhedron
 from vdn.compile.describe import Description, describe
 from vdn.compile.organise import organise
 from vdn.compile.sources import Sources, checked_unit, in_one_unit, read_solids, report
+from vdn.compile.workers import local_pool
 from vdn.errors import ModelError, VdnError
 from vdn.support.progress import tracked
+from vdn.support.terminal import printable
 
 POOLED = 100  # models that are worth the seconds that worker processes take to start
 
@@ -31,7 +32,7 @@ def compile_network(
     kept, unit = list(present), checked_unit(unit)
     solids = read_solids(sources, skip_bad, progress)
     if taken := sorted({solid.name for solid in solids} & {model.solid.name for model, _ in kept}):
-        raise ModelError(f"the library already has {', '.join(taken)}: remove the old model first")
+        raise ModelError(f"the library already has {printable(', '.join(taken))}: remove the old model first")
     every = in_one_unit(solids, unit, [model.solid for model, _ in kept])
     kept = [Description(replace(model, solid=solid), views) for solid, (model, views) in zip(every, kept, strict=False)]
     outcomes = _describe_all(every[len(kept) :], executor, progress)
@@ -46,9 +47,7 @@ def _describe_all(solids: list[Polyhedron], executor: Executor | None, progress:
         if executor is not None:
             stack.callback(lambda: [future.cancel() for future in futures])
         elif len(solids) >= POOLED:
-            # Unlike the standard pool, it does not run the caller's script again.
-            executor = pool = loky.ProcessPoolExecutor()
-            stack.callback(pool.shutdown, kill_workers=True)
+            executor = stack.enter_context(local_pool())
         jobs = [functools.partial(_describe, solid) for solid in solids]
         if executor is not None:
             futures += [executor.submit(job) for job in jobs]

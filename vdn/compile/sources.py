@@ -12,6 +12,7 @@ from polyhedra import MESH_SUFFIXES, UNITS, Polyhedron, PolyhedronError
 from vdn.errors import ModelError
 from vdn.support.files import naming
 from vdn.support.progress import tracked
+from vdn.support.terminal import printable
 
 Sources = Any  # a path, a folder, a trimesh mesh or a polyhedron; several of them; or a mapping from names to them
 
@@ -29,7 +30,7 @@ def read_solids(sources: Sources, skip_bad: bool, progress: bool) -> list[Polyhe
         for name, paths in origins.items()
         if len(paths) > 1
     ]:
-        raise ModelError("\n".join(clashes))
+        raise ModelError("\n".join(map(printable, clashes)))
     solids, faults = [], []
     for name, source in tracked(named, "reading", "model", progress):
         try:
@@ -48,7 +49,7 @@ def report(faults: list[str], good: int, skip: bool) -> None:
     """Raise the faults, or only log them if they are to be skipped and some models are `good`."""
     if faults and not (skip and good):
         advice = [f"--skip-bad (skip_bad=True in Python) goes on with the other {good}"] if good else []
-        raise ModelError("\n".join(faults + advice))
+        raise ModelError("\n".join(map(printable, faults + advice)))
     for fault in faults:
         log.warning("skipped %s", fault)
 

@@ -8,7 +8,9 @@ import contextlib
 import faulthandler
 import os
 import pickle
+import queue
 import sys
+import threading
 from typing import Any
 
 BUFFERS, MEMORY = 512 << 20, 4 << 30  # bytes; ladybug's defaults reserve more than a capped process may have
@@ -35,6 +37,15 @@ def connect(path: str, read_only: bool) -> Any:
     return connection
 
 
+def listen(requests: queue.SimpleQueue[Any]) -> None:
+    """Pass requests on until their sender is gone, and then end the process, even in the middle of a query."""
+    try:
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
 def serve(path: str, read_only: bool) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever the engine prints is no reply
@@ -43,9 +54,10 @@ def serve(path: str, read_only: bool) -> None:
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
-    connection = None
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        statement, parameters, seconds = pickle.load(sys.stdin.buffer)
+    connection, requests = None, queue.SimpleQueue[Any]()
+    threading.Thread(target=listen, args=(requests,), daemon=True).start()
+    while True:
+        statement, parameters, seconds = requests.get()
         try:
             connection = connection or connect(path, read_only)
             # The engine's own time-out misses planning and single calls. This needs neither it nor the GIL.

@@ -1,0 +1,11 @@
+"""Text that is safe to print. Names come from files, and a terminal obeys the control characters in them."""
+
+import re
+
+# Controls, line and paragraph separators, and the marks that turn the direction of text round.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: object) -> str:
+    """One line, with its control characters spelled out as Python spells them."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))

@@ -15,6 +15,7 @@ from vdn.network.arrays import Frozen
 from vdn.network.freeze import freeze
 from vdn.network.graph import check
 from vdn.pose.transform import Pose
+from vdn.query.database import engine_version
 from vdn.report.results import Detection, Rival
 from vdn.testing.extension import require, run
 from vdn.testing.matches import reference
@@ -90,12 +91,14 @@ def _error(view: Projection, pose: Pose) -> float:
 
 
 def check_agreement(library: Library) -> None:
-    """The DAG, the frozen arrays, the file and the database hold one network."""
+    """The DAG, the frozen arrays, the file and the database, where ladybug is installed, hold one network."""
     graph = library.network
     _same_arrays(freeze(graph), library.frozen, "the DAG and the arrays")
     with tempfile.TemporaryDirectory() as folder:
         library.save(Path(folder, "library.vdn"))
         _same_arrays(load(Path(folder, "library.vdn")).frozen, library.frozen, "the file and the arrays")
+    if engine_version() is None:
+        return
 
     def rows(cypher: str, **parameters: Any) -> list[dict[str, Any]]:
         return library.query(cypher, parameters, timeout=600)

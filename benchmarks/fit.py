@@ -46,9 +46,10 @@ SETS = {  # folder: arguments of benchmarks.scenes
     "clutter_d": "clutter --seed 115 --images 50 --focal 750",
     "empty_c": "empty --seed 116 --images 40 --samples 16",
     "printed_b": "printed --seed 117 --images 40 --focal 520 --samples 16",
+    "spread_a": "spread --seed 118 --images 16 --samples 16",
 }
 WALLS, WALL_PICTURES = "walls", 240  # pictures that hold no part
-ONE_MODEL = "blocks_a", "printed_a", "printed_b", "trays_a"
+ONE_MODEL = "blocks_a", "printed_a", "printed_b", "trays_a", "spread_a"
 SAMPLED = 80  # completed matches of each search
 FLOOR = -9.0  # competitions down to these log odds are examples
 PASSES = 4, 2, 1  # each takes every so many-th picture

@@ -1,6 +1,7 @@
 """Path-trace table-top scenes with exact poses, as a BOP data set.
 
-    python -m benchmarks.scenes {blocks,parts,clutter,empty,wide,printed,facades,trays} OUT --seed 7 --images 20
+    python -m benchmarks.scenes {blocks,parts,clutter,empty,wide,printed,facades,trays,spread} OUT --seed 7
+    python -m benchmarks.scenes {hardware,designs} OUT --seed 7
     python -m benchmarks.scenes cad OUT --seed 7 --meshes FOLDER
 
 One seed gives parts, clutter and empty the same twenty models. Needs the `benchmarks` extra. Mitsuba is much faster
@@ -22,10 +23,11 @@ from scipy.spatial.transform import Rotation
 from shapely import MultiPoint
 from trimesh import Trimesh
 
-from benchmarks import render, solids
+from benchmarks import cell, render, solids, workshop
 from benchmarks.dataset import model_path
 
 SHOWN = 20  # only a library's first models appear, so that every longer prefix of `wide` is a valid library
+UNTRUE = 0.005  # the most that a part in a cell is stretched along each axis
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Recipe:
     tables: tuple[str, ...]
     one_material: float  # share of scenes whose objects all look alike
     printed: float = 0.0  # share of objects with print on their faces
+    in_cell: bool = False  # as `benchmarks.cell` renders it, with parts that are a little out of true
 
 
 RECIPES = {
@@ -48,6 +51,9 @@ RECIPES = {
     "printed": Recipe((2, 4), (0, 3), 0, ("plain", "wood", "print", "panes"), 0, 0.8),
     "facades": Recipe((0, 2), (1, 4), 0, ("panes",), 0.3, 0.3),
     "trays": Recipe((8, 9), (0, 1), 0, ("plain", "wood"), 0.4),
+    "spread": Recipe((24, 36), (0, 8), 0, ("plain", "plain", "wood"), 0.7),
+    "hardware": Recipe((5, 8), (0, 3), 0.1, (), 0.5, in_cell=True),
+    "designs": Recipe((5, 8), (0, 3), 0.1, (), 0.5, in_cell=True),
 }
 
 
@@ -57,6 +63,8 @@ def library(kind: str, seed: int, meshes: Path) -> dict[str, Trimesh]:
         return solids.paper_objects()
     if kind == "cad":
         return solids.real_parts(meshes)
+    if kind in ("hardware", "designs"):
+        return getattr(workshop, kind)(rng)
     if kind == "wide":
         return {f"part_{i + 1}": solids.random_part(rng) for i in range(1000)}
     return solids.machined_parts(rng)
@@ -89,9 +97,9 @@ def place(mesh: Trimesh, others: list[Trimesh], piled: bool, reach: float, rng: 
     return pose
 
 
-def camera_pose(distance: float, rng: np.random.Generator) -> np.ndarray:
+def camera_pose(distance: float, steepest: float, rng: np.random.Generator) -> np.ndarray:
     """Camera-to-world, with x right, y down and z forward."""
-    forward = -render.direction(rng.uniform(0, 7), np.radians(rng.uniform(28, 68)))
+    forward = -render.direction(rng.uniform(0, 7), np.radians(rng.uniform(28, steepest)))
     right = np.cross(forward, (0, 0, 1)) / np.hypot(*forward[:2])
     pose = np.eye(4)
     pose[:3, :3] = (
@@ -132,6 +140,7 @@ def arrange(
     meshes, poses = [], []
     for i in ids:
         mesh = solids.stranger(rng) if i is None else models[i]
+        mesh = mesh.copy().apply_scale(1 + rng.uniform(-UNTRUE, UNTRUE, 3)) if recipe.in_cell else mesh
         piled = len(meshes) > 2 and rng.random() < recipe.piled and len(mesh.vertices) < 300
         poses.append(place(mesh, meshes, piled, reach, rng))
         meshes.append(mesh.copy().apply_transform(poses[-1]))
@@ -139,7 +148,7 @@ def arrange(
 
 
 def tray(
-    models: list[Trimesh], rng: np.random.Generator
+    recipe: Recipe, models: list[Trimesh], rng: np.random.Generator
 ) -> tuple[list[int | None], list[Trimesh], list[np.ndarray], float]:
     """As `arrange`: eight copies of one model in two rows, which touch in half of the trays."""
     i = rng.integers(len(models))
@@ -153,13 +162,31 @@ def tray(
     return [i] * 8, [models[i].copy().apply_transform(pose) for pose in poses], poses, abs(cells).max() + 30
 
 
-def write_models(dataset: Path, models: dict[str, Trimesh]) -> None:
+def spread(
+    recipe: Recipe, models: list[Trimesh], rng: np.random.Generator
+) -> tuple[list[int | None], list[Trimesh], list[np.ndarray], float]:
+    """As `arrange`: dozens of one or two models and some strangers, well apart and turned any way, so each is small."""
+    kinds = rng.integers(len(models), size=rng.integers(1, 3))
+    ids = [*rng.choice(kinds, rng.integers(*recipe.known)), *[None] * rng.integers(*recipe.strangers)]
+    cells, meshes, poses = rng.permutation(np.argwhere(np.ones((7, 7))) - 3) * 118, [], []
+    for i, (x, y) in zip(ids, cells, strict=False):
+        mesh = solids.stranger(rng) if i is None else models[i]
+        poses.append(
+            trimesh.transformations.translation_matrix((x, y, 0)) @ place(mesh, [], rng.random() < 0.7, 0, rng)
+        )
+        meshes.append(mesh.copy().apply_transform(poses[-1]))
+    return ids, meshes, poses, 300
+
+
+def write_models(dataset: Path, models: dict[str, Trimesh], in_cell: bool) -> None:
     (dataset / "models").mkdir(parents=True, exist_ok=True)
     info: dict[int, Any] = {}
     for obj_id, (name, mesh) in enumerate(models.items(), start=1):
         mesh.export(model_path(dataset, obj_id))
         info[obj_id] = {"name": name, "diameter": round(pdist(mesh.convex_hull.vertices).max(), 3)}
-        if obj_id <= SHOWN:
+        if in_cell:
+            info[obj_id] |= solids.axial_symmetries(mesh)
+        elif obj_id <= SHOWN:
             info[obj_id]["symmetries_discrete"] = [m.round(6).ravel().tolist() for m in solids.symmetries(mesh)]
     (dataset / "models" / "models_info.json").write_text(json.dumps(info))
 
@@ -171,13 +198,16 @@ def write_scenes(args: argparse.Namespace, models: list[Trimesh]) -> None:
     K = np.array([[focal, 0, cx], [0, focal, cy], [0, 0, 1]])
     folder = args.out / "test" / "000001"
     (folder / "rgb").mkdir(parents=True, exist_ok=True)
-    truth, visibility = {}, {}
+    truth, visibility, steepest = {}, {}, 89.5 if recipe.in_cell or args.kind == "spread" else 68
     for image in range(args.images):
         rng = np.random.default_rng([args.seed, 2, list(RECIPES).index(args.kind), image])
-        ids, meshes, poses, reach = tray(models, rng) if args.kind == "trays" else arrange(recipe, models, rng)
-        to_world = camera_pose(focal / width * (reach + 50) * rng.uniform(2.4, 3.1), rng)
+        ids, meshes, poses, reach = {"trays": tray, "spread": spread}.get(args.kind, arrange)(recipe, models, rng)
+        to_world = camera_pose(focal / width * (reach + 50) * rng.uniform(2.4, 3.1), steepest, rng)
         sensor = render.sensor(camera, to_world, args.samples)
-        picture = render.photograph(meshes, sensor, recipe.tables, recipe.one_material, recipe.printed, rng)
+        if recipe.in_cell:
+            picture = cell.photograph(meshes, sensor, recipe.one_material, rng)
+        else:
+            picture = render.photograph(meshes, sensor, recipe.tables, recipe.one_material, recipe.printed, rng)
         cv2.imwrite(str(folder / "rgb" / f"{image:06d}.jpg"), picture, [cv2.IMWRITE_JPEG_QUALITY, 93])
         whole = trimesh.util.concatenate(meshes)
         truth[image], visibility[image] = [], []
@@ -217,7 +247,7 @@ def main() -> None:
     mi.set_variant("llvm_ad_rgb", "scalar_rgb")
     if not (models := library(args.kind, args.seed, args.meshes)):
         parser.error(f"{args.meshes} holds no meshes")
-    write_models(args.out, models)
+    write_models(args.out, models, RECIPES[args.kind].in_cell)
     write_scenes(args, list(models.values())[:SHOWN])
 
 

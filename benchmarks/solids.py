@@ -51,7 +51,7 @@ def paper_objects() -> dict[str, Trimesh]:
     return {name: to_mesh(solid) for name, solid in solids.items()}
 
 
-def _profiles(rng: np.random.Generator) -> dict[str, np.ndarray]:
+def profiles(rng: np.random.Generator) -> dict[str, np.ndarray]:
     w, h = rng.uniform(60, 90), rng.uniform(42, 65)
     a, b = rng.uniform(0.24, 0.38, 2)
     unit = {
@@ -75,7 +75,7 @@ def machined_parts(rng: np.random.Generator) -> dict[str, Trimesh]:
     def size() -> np.ndarray:
         return rng.uniform((65, 45, 26), (90, 60, 40))
 
-    solids = {name: extrude(_profiles(rng)[name], rng.uniform(25, 55)) for name in _profiles(rng)}
+    solids = {name: extrude(profiles(rng)[name], rng.uniform(25, 55)) for name in profiles(rng)}
     solids["hex_nut"] = extrude(regular(6, rng.uniform(32, 40)), rng.uniform(20, 30)) - bore(rng.uniform(13, 18), 0, 0)
     s = size()
     solids["frame"] = block(s) - block(s * (0.55, 0.5, 3), s * (0.225, 0.25, -1))
@@ -120,10 +120,10 @@ def real_parts(folder: Path) -> dict[str, Trimesh]:
 def random_part(rng: np.random.Generator) -> Trimesh:
     """An extruded profile with one or two cuts, for libraries of any size."""
     while True:
-        profiles = list(_profiles(rng).values())
+        outlines = list(profiles(rng).values())
         turn = np.sort(rng.uniform(0, 2 * np.pi, rng.integers(4, 8)))
-        profiles += [np.c_[np.cos(turn), np.sin(turn)] * rng.uniform(32, 48, 2)] * 4
-        solid = extrude(profiles[rng.integers(len(profiles))], rng.uniform(25, 60))
+        outlines += [np.c_[np.cos(turn), np.sin(turn)] * rng.uniform(32, 48, 2)] * 4
+        solid = extrude(outlines[rng.integers(len(outlines))], rng.uniform(25, 60))
         for _ in range(rng.integers(1, 3)):
             low, high = np.reshape(solid.bounding_box(), (2, 3))
             side = rng.choice((-1, 1), 3)
@@ -180,3 +180,19 @@ def symmetries(mesh: Trimesh) -> list[np.ndarray]:
             if fits and not any(np.allclose(motion[:3, :3], known[:3, :3], atol=0.02) for known in found):
                 found.append(motion)
     return found[1:]
+
+
+def axial_symmetries(mesh: Trimesh) -> dict[str, list]:
+    """As models_info.json lists them, for a centred mesh: turns in steps of 10° about its z axis, and flips."""
+    points = trimesh.sample.sample_surface(mesh, 1000, seed=0)[0]
+
+    def fits(motion: np.ndarray) -> bool:
+        moved = trimesh.transform_points(points, motion)
+        return all(mesh.nearest.on_surface(some)[1].max() < 1.2 for some in (moved[:30], moved))
+
+    rotation = trimesh.transformations.rotation_matrix
+    spins = fits(rotation(1, (0, 0, 1))) and fits(rotation(0.1, (0, 0, 1)))
+    turns = [rotation(angle, (0, 0, 1)) for angle in np.radians(range(0, 10 if spins else 360, 10))]
+    motions = [*turns[1:], *(turn @ rotation(np.pi, (1, 0, 0)) for turn in turns)]
+    info: dict[str, list] = {"symmetries_discrete": [m.round(6).ravel().tolist() for m in filter(fits, motions)]}
+    return info | ({"symmetries_continuous": [{"axis": [0, 0, 1], "offset": [0, 0, 0]}]} if spins else {})

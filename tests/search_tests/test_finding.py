@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import polyhedra
 import vdn
+from vdn.report.symmetry import REFERENCE
 
 
 def answers(result):
@@ -45,12 +46,29 @@ def test_eight_touching_copies_give_eight_detections(bench):
     assert all(min(bench.error(one, pose) for pose in poses) < 15 for one in found)
 
 
-@pytest.mark.parametrize("x", range(200, 280, 12))
-def test_a_part_cut_by_the_frame_is_found_or_skipped(bench, x):
+@pytest.mark.parametrize("x", range(180, 229, 8))
+def test_a_part_cut_by_the_frame_is_found(bench, x):
     pose = bench.pose("ell", x)
-    detections = bench.match(bench.picture(("ell", pose))).detections
-    assert all(found.model == "ell" and bench.error(found, pose) < 15 for found in detections)
-    assert detections or x > 212
+    [found] = bench.match(bench.picture(("ell", pose)), min_score=0.3).detections
+    assert found.model == "ell" and bench.error(found, pose) < 15
+
+
+@pytest.mark.parametrize("x", [276, 288])
+def test_a_corner_at_the_frame_is_no_detection(bench, x):
+    picture = bench.picture(("ell", bench.pose("ell", x)))
+    assert picture.std(axis=2).any() and not bench.match(picture).detections
+
+
+@pytest.mark.parametrize("angles", [(-2.2, 0.5, 0.3), (2.5, 0, 0), (2.4, 0.5, np.pi / 2), (0.6, np.pi / 4, 0)])
+def test_noise_does_not_flip_a_symmetric_part(bench, angles):
+    pose, rng = bench.pose("box", 90, 50, R=Rotation.from_euler("xyz", angles).as_matrix()), np.random.default_rng(0)
+    frames = [rng.normal(bench.picture(("box", pose)), 2).clip(0, 255).astype(np.uint8) for _ in range(6)]
+    first, *rest = (bench.match(frame).detections[0] for frame in frames)
+    assert all((first.pose.inv() @ found.pose).rotation.magnitude() < np.radians(1) for found in rest)
+    assert first.nearest(vdn.Pose(REFERENCE, (0, 0, 0))) == first.pose
+    for edge in first.edges:  # the edges are numbered as in the pose that is reported
+        ends = bench.camera.project(first.pose.apply(bench.library.solids["box"].edges[edge.edge]))
+        assert np.linalg.norm(ends.mean(axis=0) - np.reshape(edge.line, (2, 2)).mean(axis=0)) < 2
 
 
 def test_visible_share_and_box(bench):

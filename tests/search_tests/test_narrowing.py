@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
+
+import vdn
 
 
 def models(result):
@@ -36,3 +39,40 @@ def test_a_look_alike_left_out_still_competes(bench, shown, asked):
     picture = bench.picture((shown, bench.pose(shown)))
     assert models(bench.match(picture, models=[shown])) == [shown]
     assert models(bench.match(picture, models=[asked], min_score=0.05)) == []
+
+
+def sizes_of(bench, factors):
+    solid = bench.library.solids["ell"]
+    return vdn.compile_library({f"ell_{factor:.3f}": solid.scaled(factor, "mm") for factor in factors})
+
+
+def test_a_distance_tells_two_sizes_of_one_shape_apart(bench):
+    library, picture = sizes_of(bench, (1, 1.5)), bench.picture(("ell", bench.pose("ell", z=500)))
+    assert not library.match(picture, bench.camera).detections
+    assert not library.match(picture, bench.camera, models=["ell_1.000"]).detections  # the other still competes
+    for distance, name in (((450, 550), "ell_1.000"), ((700, 800), "ell_1.500")):
+        [found] = library.match(picture, bench.camera, distance=distance).detections
+        assert found.model == name and found.score > 0.95
+
+
+def test_any_number_of_scaled_copies_give_poses(bench):
+    library, picture = sizes_of(bench, 1.02 ** np.arange(-89, 1)), bench.picture(("ell", bench.pose("ell", z=500)))
+    [found] = library.match(picture, bench.camera, min_score=0.01).detections
+    assert len(found.rivals) > 3 and found.score < 0.3
+    [found] = library.match(picture, bench.camera, distance=(496, 504)).detections
+    assert found.model == "ell_1.000"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_true_hint_loses_nothing(bench, seed):
+    rng, names = np.random.default_rng(seed), list(bench.library.solids) * 2
+    places = rng.uniform((-170, -120, 600), (170, 120, 900), (8, 3))
+    turns = Rotation.random(8, random_state=rng).as_matrix()
+    picture = bench.picture(*((n, bench.pose(n, *at, R)) for n, at, R in zip(names, places, turns, strict=True)))
+    picture = rng.normal(picture / 4 + 80, 2).astype(np.uint8)
+    assert len(plain := bench.match(picture).detections) >= 4
+    for found in plain:
+        far = np.linalg.norm(found.pose.apply(bench.library.solids[found.model].centre))
+        for hint in ({"models": [found.model]}, {"distance": (0.97 * far, 1.03 * far)}, {"up": found.pose.R[:, 2]}):
+            again = bench.match(picture, **hint).detections
+            assert any(one.model == found.model and bench.error(one, found.pose) < 5 for one in again), hint

@@ -62,7 +62,7 @@ def contest(judge: Judge, loser: Hypothesis, winner: Hypothesis) -> Hypothesis |
     rivals, pieces, contradicts = beside(judge.network.shapes, own, other, apart)
     if rivals:
         return None
-    return judge.again(loser, pieces, loser.contradicts + contradicts) if winner.log_odds > ACCEPTED else loser
+    return judge.beside(loser, pieces, contradicts) if winner.log_odds > ACCEPTED else loser
 
 
 def _same_answer(judge: Judge, a: Hypothesis, b: Hypothesis) -> bool:

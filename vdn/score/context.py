@@ -99,7 +99,11 @@ def _on_edge(probes: np.ndarray, i: int, pieces: np.ndarray, apart: float) -> bo
 
 
 @kernel
-def background(scene: Scene, pieces: np.ndarray, explained: np.ndarray) -> Background:
+def background(scene: Scene, scale: float, pieces: np.ndarray, explained: np.ndarray, taken: np.ndarray) -> Background:
+    """Of a pose with these pieces and segments. Those that are `taken` by verified objects are no background.
+
+    The scene's pixels are `scale` times as large as those of the pieces.
+    """
     directions, total, u, v, spread = np.zeros(TURNS), 1.0, 0.0, 0.0, 0.0
     for p in pieces:
         if p.kind < BEYOND:
@@ -107,14 +111,15 @@ def background(scene: Scene, pieces: np.ndarray, explained: np.ndarray) -> Backg
             total, u, v = total + p.length, u + p.length * p.u, v + p.length * p.v
             spread += p.length * (p.u * p.u + p.v * p.v)
     u, v = u / total, v / total
-    reach = AROUND**2 * max(spread / total - u * u - v * v, LEAST_RADIUS**2)  # squared
+    reach = AROUND**2 * max((spread / total - u * u - v * v) / scale**2, LEAST_RADIUS**2)  # squared
+    u, v = u / scale, v / scale
     own, salient, around, parallel = 1.0, 0.0, 0.0, 0.0
     next_explained = 0
     for s in range(len(scene.length)):
-        weight = scene.length[s] * (not scene.joined[s])
+        weight = scale * scene.length[s] * (not scene.joined[s])
         if next_explained < len(explained) and explained[next_explained] == s:
             own, salient, next_explained = own + weight, salient + weight * scene.probability[s], next_explained + 1
-        elif weight and (scene.tails[2 * s, 0] - u) ** 2 + (scene.tails[2 * s, 1] - v) ** 2 < reach:
+        elif weight and not taken[s] and (scene.tails[2 * s, 0] - u) ** 2 + (scene.tails[2 * s, 1] - v) ** 2 < reach:
             turn = int(math.atan2(scene.directions[2 * s, 0], -scene.directions[2 * s, 1]) % math.pi / math.pi * TURNS)
             weight *= math.sqrt(scene.probability[s])
             along = directions[turn - 1] / 2 + directions[turn % TURNS] + directions[(turn + 1) % TURNS] / 2

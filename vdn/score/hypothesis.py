@@ -1,6 +1,7 @@
 """A refined pose with its evidence, and the judge that gives it log odds."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,15 +11,18 @@ from polyhedra.jit import kernel
 from vdn.match.matcher import Matcher
 from vdn.network.arrays import Frozen
 from vdn.picture.view import Level
+from vdn.pose.geometry import NEAREST
 from vdn.pose.pieces import BEYOND, bounds
 from vdn.pose.refine import Refined, refine
 from vdn.score.context import Background, account, background
 from vdn.score.evidence import measures
+from vdn.score.regions import Regions, regions
 from vdn.score.support import supported_pieces
-from vdn.score.weights import SCORE_MEASURES, Weights
+from vdn.score.weights import SCORE_MEASURES, Company, Weights
 
 FROM_SEGMENTS = 3, 2  # pixels that each step of refinement searches, for a pose that was fitted to segments
 POLISH = 2, 2  # and for one that is refined already
+KIN_RANGE = 0.15  # ln of the ratio of the ranges of copies that lie together
 STILL_SHOWN = 0.8  # of its support, that a pose must keep on a finer level
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
@@ -43,11 +47,17 @@ class Hypothesis:
     pieces: np.ndarray
     box: Box
     explained: np.ndarray  # the level's segments that lie along its edges
+    evidence: tuple[float, ...]  # the measures, which the score takes in this order
+    regions: Regions
     background: Background
-    contradicts: float  # the support of accepted objects that it would hide, over its own length
-    measured: np.ndarray  # the `SCORE_MEASURES`
+    company: Company
     log_odds: float
     origin: Origin | None = None
+
+    @property
+    def measured(self) -> np.ndarray:
+        """The `SCORE_MEASURES`."""
+        return np.array(self.evidence + self.regions + self.background + self.company)
 
     def overlaps(self, other: "Hypothesis") -> bool:
         a, b = self.box, other.box
@@ -70,23 +80,28 @@ class Judge:
         pose, information = refine(shapes, solid, level.pixels, pose, reaches)
         pieces = supported_pieces(shapes, solid, level.pixels, pose)
         explained, pieces = account(shapes, solid, pose, level.scene, pieces)
-        around = background(level.scene, pieces, explained)
-        box = _to_full(pieces, level.scale)
-        judged = self._judged(pieces, level, around, 0.0)
-        return Hypothesis(solid, pose, information, level, pieces, box, explained, around, 0.0, *judged)
+        colours, box = regions(level.pixels, pieces), _to_full(pieces, level.scale)
+        around = background(level.scene, level.scale, pieces, explained, np.zeros(len(level.scene.length), bool))
+        alone = Company(math.log(len(self.network.labels["objects"])), 0.0, 0.0)
+        measured = measures(pieces, level.scale, level.pixels.noise), colours, around, alone
+        log_odds = float(self.weights.score.log_odds(np.array(sum(measured, ()))))
+        return Hypothesis(solid, pose, information, level, pieces, box, explained, *measured, log_odds)
 
-    def again(self, found: Hypothesis, pieces: np.ndarray, contradicts: float) -> Hypothesis:
+    def beside(self, found: Hypothesis, pieces: np.ndarray, contradicts: float) -> Hypothesis:
         """A hypothesis judged again, now that another object has changed the states of its pieces."""
-        measured, log_odds = self._judged(pieces, found.level, found.background, contradicts)
-        return replace(found, pieces=pieces, contradicts=contradicts, measured=measured, log_odds=log_odds)
+        evidence = measures(pieces, found.level.scale, found.level.pixels.noise)
+        company = found.company._replace(contradicts=math.sqrt(min(found.company.contradicts**2 + contradicts, 1)))
+        return self._judged(replace(found, pieces=pieces, evidence=evidence, company=company))
 
-    def _judged(
-        self, pieces: np.ndarray, level: Level, around: Background, contradicts: float
-    ) -> tuple[np.ndarray, float]:
-        log_models = math.log(len(self.network.labels["objects"]))
-        evidence = measures(pieces, level.scale, level.pixels.noise)
-        measured = np.array([*evidence, *around, log_models, math.sqrt(min(contradicts, 1))])
-        return measured, float(self.weights.score.log_odds(measured))
+    def among(self, found: Hypothesis, verified: Sequence[Hypothesis], taken: np.ndarray) -> Hypothesis:
+        """A hypothesis judged again among verified objects, which have `taken` those segments of its level."""
+        copies = [other for other in verified if other.solid == found.solid and not other.overlaps(found)]
+        kin = sum(abs(math.log(other.pose[2, 3] / max(found.pose[2, 3], NEAREST))) < KIN_RANGE for other in copies)
+        around = background(found.level.scene, found.level.scale, found.pieces, found.explained, taken)
+        return self._judged(replace(found, background=around, company=found.company._replace(log_kin=math.log1p(kin))))
+
+    def _judged(self, found: Hypothesis) -> Hypothesis:
+        return replace(found, log_odds=float(self.weights.score.log_odds(found.measured)))
 
     def polished(self, level: Level, found: Hypothesis) -> Refined:
         """A winner's pose refined to the end, on this level's pixels if they still show its edges."""

@@ -16,11 +16,21 @@ from vdn.errors import VdnError
 from vdn.pose.complete import TALLY
 from vdn.score.context import Background
 from vdn.score.evidence import EVIDENCE
+from vdn.score.regions import Regions
 
 SHIPPED = Path(__file__).with_name("weights.json")
 
+
+class Company(NamedTuple):
+    """The measures of a pose that come from the library and from other objects."""
+
+    log_models: float
+    log_kin: float  # ln(1 + the verified copies of its model elsewhere, at about its range): trays hold many of one
+    contradicts: float  # the root of the support of accepted objects that it would hide, over its own length
+
+
 SCREEN_MEASURES = (*(f"log_{name}" for name in TALLY.names or ()), "found_share")
-SCORE_MEASURES = (*EVIDENCE, *Background._fields, "log_models", "contradicts")
+SCORE_MEASURES = (*EVIDENCE, *Regions._fields, *Background._fields, *Company._fields)
 
 
 def screen_measures(tallies: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 from vdn.match.extend import extend
 from vdn.match.matcher import BatchExtension, Matcher
 from vdn.picture.view import Level, View
-from vdn.score.compete import ACCEPTED, HOPELESS, Verdict, contest, settle
+from vdn.score.compete import ACCEPTED, HOPELESS, RECOVERY, Verdict, contest, settle
 from vdn.score.hypothesis import Hypothesis, Judge
 from vdn.search.narrow import Narrowing
 from vdn.search.observer import Observer
@@ -23,6 +23,7 @@ from vdn.support.threads import Threads
 USUAL_AREA = 640 * 480  # pixels that are searched with an effort of one
 SMALLEST, LARGEST, GROWTH = 0.5, 100.0, 0.8  # effort grows as this power of the area searched, between these limits
 MATCHES, ROUNDS = 12_000, 11  # the usual budget, at that effort
+PARTS = 12  # that it is meant for: past so many, each object verified adds to the effort
 PATIENCE = 2  # past `ROUNDS`, a search goes on until so many rounds in a row have verified nothing
 NEARLY_FULL = 0.8  # share of the default budget at which a search that still finds parts is given as much again
 SECOND_LOOK = 3  # rounds, where the best pose broke a physical limit
@@ -83,6 +84,9 @@ class Search:
             rounds.extend()
         self._repeat(rounds, ROUNDS)
         self._look_again(rounds)
+        for i, found in enumerate(self.hypotheses):
+            if found.level is level and found.log_odds > HOPELESS - RECOVERY and self.verified:
+                self.hypotheses[i] = self.judge.among(found, self.verified, rounds.around.explained)
         self.cut_short |= matcher.full or level.segments.best_dropped > SALIENT
         self.work.update(segments=len(level.scene.length), matches=matcher.matches, occurrences=matcher.tested)
         self.work.update(poses=rounds.poses_solved)
@@ -98,6 +102,7 @@ class Search:
             done, barren = done + 1, barren + 1 if len(self.verified) == before else 0
             if not busy or self._is_done():
                 break
+            rounds.effort = max(rounds.effort, len(self.verified) / PARTS)
             if not barren and not self.options.budget and matcher.matches > NEARLY_FULL * matcher.budget:
                 matcher.allow(min(2 * matcher.budget, MAX_BUDGET))
         self._refine(rounds, patient=False)  # rivals that are still waiting

@@ -1,0 +1,122 @@
+"""The measures, the weights and the competition, on poses that are given."""
+
+import json
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+import vdn
+from vdn.picture.noise import Noise
+from vdn.picture.view import View
+from vdn.pose.pieces import BEYOND, OUTSIDE
+from vdn.score.compete import contest, settle
+from vdn.score.hypothesis import Judge
+from vdn.score.weights import SHIPPED, Weights, shipped_weights
+from vdn.search.seeds import centred
+
+
+@pytest.fixture(scope="module")
+def judge(bench):
+    return Judge(bench.library.frozen, shipped_weights())
+
+
+def examined(judge, view, name, pose):
+    solid = judge.network.solid_number(name)
+    return judge.examine(view.full, solid, centred(judge.network, solid, pose), (1,))
+
+
+def test_the_measures_of_a_plain_part_and_of_nothing(bench, judge):
+    view = View.of(bench.picture(("ell", bench.pose("ell"))), bench.camera)
+    there, absent = (examined(judge, view, "ell", bench.pose("ell", x)) for x in (0, 150))
+    assert there.measure("overall") > 0.9 and there.measure("contrast") > 0.7 and there.measure("outside_own") > 0.7
+    assert there.measure("outlines_missing") < 0.1 and there.measure("strays") < 0.1 and there.measure("depth") > 0.05
+    assert absent.measure("overall") < 0.01 and absent.measure("contrast") == 0 and not len(absent.explained)
+    assert absent.log_odds < -5 < 5 < there.log_odds
+
+
+def test_the_measures_see_the_frame_and_edges_that_run_on(bench, judge):
+    half_out = bench.pose("ell", 240)
+    cut = examined(judge, View.of(bench.picture(("ell", half_out)), bench.camera), "ell", half_out)
+    assert 0.3 < cut.measure("outside") < 0.7 and cut.measure("overall") > 0.85
+
+    picture, pose = bench.picture(("box", bench.pose("box"))), bench.pose("box")
+    plain = examined(judge, View.of(picture, bench.camera), "box", pose)
+    for a, b in bench.camera.project(pose.apply(bench.library.solids["box"].edges)):
+        cv2.line(picture, np.int32(2 * a - b), np.int32(2 * b - a), (255, 255, 255), 1, cv2.LINE_AA)
+    ruled = examined(judge, View.of(picture, bench.camera), "box", pose)
+    assert ruled.measure("run_on_share") > 0.4 > 0.1 > plain.measure("run_on_share")
+    assert ruled.measure("log_parallel") > plain.measure("log_parallel") + 0.5
+
+
+def test_a_part_that_may_be_out_of_true_keeps_its_support(bench, judge):
+    picture, pose = bench.picture(("deep_ell", bench.pose("deep_ell"))), bench.pose("ell")
+    exact, rough = (
+        examined(judge, View.of(picture, bench.camera, noise=Noise.of(untrue=share)), "ell", pose)
+        for share in (0, 0.04)
+    )
+    assert rough.measure("overall") > exact.measure("overall") + 0.2
+    assert np.linalg.det(np.tril(rough.information)) != np.linalg.det(np.tril(exact.information))
+
+
+def test_print_does_not_keep_a_parts_own_edges_in_the_search(bench, judge):
+    camera, pose = vdn.Camera.from_focal(2500, (880, 700)), bench.pose("box", z=330)
+    picture = bench.picture(("box", pose), camera=camera)
+    inside = cv2.erode(np.uint8(picture.std(axis=2) > 0), np.ones((25, 25))) > 0
+    marks = np.kron(np.random.default_rng(0).random((50, 63)) < 0.4, np.ones((14, 14), bool))[:700, :880]
+    plain = examined(judge, View.of(picture, camera), "box", pose)
+    picture[marks & inside] = 255
+    printed = examined(judge, View.of(cv2.GaussianBlur(picture, (0, 0), 0.7), camera), "box", pose)
+    assert (printed.pieces["kind"] > BEYOND).sum() > 1000
+    lengths = (
+        found.level.scene.length[found.explained][~found.level.scene.joined[found.explained]].sum()
+        for found in (plain, printed)
+    )
+    assert 0.6 * next(lengths) < next(lengths)
+
+
+def test_a_filled_border_is_no_evidence_and_moves_no_pose(bench, judge):
+    camera = vdn.Camera(bench.camera.K, (-0.35, 0.1, 0, 0, 0), (640, 480))
+    pose = bench.pose("ell", 0, -180)
+    view = View.of(bench.picture(("ell", pose)), camera)
+    found, (image, real, *_) = examined(judge, view, "ell", pose), view.full.pixels
+    spoilt = np.where(real[..., None], image, np.random.default_rng(0).integers(0, 256, image.shape, np.uint8))
+    other = replace(view.full, pixels=view.full.pixels._replace(image=spoilt))
+    assert (found.pieces["state"] == OUTSIDE).sum() > 5
+    assert np.array_equal(judge.polished(view.full, found).pose, judge.polished(other, found).pose)
+
+
+def test_look_alikes_share_one_probability_and_neighbours_do_not(bench, judge, three):
+    picture, poses = three
+    view = View.of(picture, bench.camera)
+    ell, box = (examined(judge, view, name, poses[name]) for name in ("ell", "box"))
+    twin = replace(examined(judge, view, "deep_ell", poses["ell"]), log_odds=ell.log_odds - 1)
+    verdicts = {v.winner.solid: v for v in settle(judge, [twin, box, ell, replace(ell, log_odds=ell.log_odds - 0.5)])}
+    assert [found.solid for found in verdicts[ell.solid].contenders] == [
+        ell.solid,
+        twin.solid,
+    ]  # one answer counts once
+    odds = np.exp([ell.log_odds, twin.log_odds])
+    assert verdicts[ell.solid].probabilities == pytest.approx(odds / (1 + odds.sum()))
+    assert len(verdicts) == 2 and verdicts[box.solid].score == pytest.approx(1 / (1 + np.exp(-box.log_odds)))
+
+
+def test_what_an_accepted_object_hides_is_not_missing(bench, judge):
+    placed = ("ell", bench.pose("ell", 0, 0, 700)), ("box", bench.pose("box", 38, 15, 520))
+    view = View.of(bench.picture(*placed), bench.camera)
+    back, front = (examined(judge, view, *part) for part in placed)
+    beside = contest(judge, back, front)
+    assert beside.measure("behind") > 0.1 and beside.measure("overall") > back.measure("overall") + 0.08
+    assert contest(judge, back, replace(front, log_odds=-1)) is back
+
+
+@pytest.mark.parametrize("change", [lambda names: names[::-1], lambda names: [*names[1:], "shine"]])
+def test_weights_for_other_measures_are_an_error(tmp_path, change):
+    shipped_weights().save(path := tmp_path / "weights.json")
+    held = json.loads(path.read_text())
+    assert held == json.loads(SHIPPED.read_text())
+    held["score"]["measures"] = change(held["score"]["measures"])
+    path.write_text(json.dumps(held))
+    with pytest.raises(vdn.VdnError, match="other measures.*(shine|their order)"):
+        Weights.load(path)

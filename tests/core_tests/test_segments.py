@@ -39,7 +39,7 @@ def test_an_edge_of_hue_alone_is_found():
 def test_grain_is_less_salient_than_an_edge_across_it():
     image = np.repeat(np.uint8(110 + 25 * (np.arange(200) // 5 % 2))[:, None], 200, axis=1)
     image[:, 140:] = 190
-    segments, probability, _ = salient_segments(cv2.GaussianBlur(image, (0, 0), 0.7)[..., None])
+    segments, probability, *_ = salient_segments(cv2.GaussianBlur(image, (0, 0), 0.7)[..., None])
     across = abs(segments[:, 0] - segments[:, 2]) < 2
     assert probability[across].max() > 3 * np.median(probability[~across])
 

@@ -80,7 +80,8 @@ def test_work_goes_on_while_it_finds_parts(bench, tray):
 def test_a_limit_on_rounds_cuts_a_promising_search_short_whatever_the_budget(tray, monkeypatch):
     monkeypatch.setattr(control, "PATIENCE", 0)
     monkeypatch.setattr(control, "ROUNDS", 2)
-    assert tray[0].match(*tray[1:3], budget=1_000_000).cut_short
+    result = tray[0].match(*tray[1:3], budget=1_000_000)
+    assert result.cut_short and len(result.detections) < 95
 
 
 @pytest.mark.parametrize("grouping", ["groper", "proximity", "none"])

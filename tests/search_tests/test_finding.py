@@ -53,7 +53,7 @@ def test_a_part_cut_by_the_frame_is_found(bench, x):
     assert found.model == "ell" and bench.error(found, pose) < 15
 
 
-@pytest.mark.parametrize("x", [276, 288])
+@pytest.mark.parametrize("x", [264, 276])
 def test_a_corner_at_the_frame_is_no_detection(bench, x):
     picture = bench.picture(("ell", bench.pose("ell", x)))
     assert picture.std(axis=2).any() and not bench.match(picture).detections

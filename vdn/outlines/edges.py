@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from vdn.picture.edgels import find_edgels
 from vdn.picture.segments import lines_of, trace_segments
 
 _ABOVE_GRAIN = 4.0  # times the picture's median gradient; chance alignments of noise reach about 3
@@ -16,7 +17,7 @@ def clear_edges(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     dx, dy = (cv2.Sobel(picture, cv2.CV_16S, *order, ksize=5) for order in ((1, 0), (0, 1)))
     faintest = max(_ABOVE_GRAIN * float(np.median(np.hypot(dx[::4, ::4], dy[::4, ::4]))) / _GAIN, _FAINTEST)
     pixels = cv2.Canny(dx, dy, faintest * _GAIN, faintest * _GAIN, L2gradient=True)
-    traced = trace_segments(picture)
+    traced = trace_segments(find_edgels(picture))
     ends = lines_of(traced[traced["strength"] >= faintest]).view(np.complex128)
 
     # Pull each end back to the first edge pixel.

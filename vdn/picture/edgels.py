@@ -20,6 +20,12 @@ WEAKEST = 0.55  # grey levels a pixel: a step of about two levels
 RELIEF = 0.35  # by which an edgel must stand above the gradient two pixels away, or it is a ripple on smooth shading
 
 
+class Edgels(NamedTuple):
+    table: np.ndarray  # of `EDGEL`s
+    used: np.ndarray  # its rows that are in use, the strongest first
+    index: np.ndarray  # (height, width) the row at each pixel, or -1
+
+
 class Band(NamedTuple):
     """The gradients of some rows of the picture, with a margin above and below."""
 
@@ -30,8 +36,8 @@ class Band(NamedTuple):
     top: int  # and at which the band itself does
 
 
-def find_edgels(image: np.ndarray, each: Each = map) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A table of the `EDGEL`s of a uint8 picture (h, w, channels), its rows in use, and their map (h, w).
+def find_edgels(image: np.ndarray, each: Each = map) -> Edgels:
+    """The edgels of a uint8 picture (h, w, channels).
 
     The picture is taken in bands, which fit the cache and which `each` may share between threads.
     """
@@ -50,7 +56,9 @@ def find_edgels(image: np.ndarray, each: Each = map) -> tuple[np.ndarray, np.nda
         last = _ridges(Band(dx, dy, strength, above, top), index, edgels, first)
         return np.arange(first, last, dtype=np.int32)
 
-    return edgels, np.concatenate(list(each(band, tops))), index
+    used = np.concatenate(list(each(band, tops)))
+    weakness = 255 - (20 * np.sqrt(edgels["strength"][used])).astype(np.uint8)  # bytes sort quickly
+    return Edgels(edgels, used[np.argsort(weakness, kind="stable")], index)
 
 
 @inner

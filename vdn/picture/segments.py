@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from polyhedra.jit import inner, kernel
-from vdn.picture.edgels import Each, find_edgels
+from vdn.picture.edgels import Edgels, find_edgels
 
 SHORTEST = 6.0  # pixels
 STRAY = 1.0  # pixels from the line so far
@@ -28,7 +28,7 @@ TRACED = np.dtype([(name, float) for name in ("x0", "y0", "x1", "y1", "strength"
 
 def find_segments(image: np.ndarray) -> np.ndarray:
     """Segments (n, 4) as x0, y0, x1, y1 in pixels, of a uint8 picture (h, w, channels)."""
-    return lines_of(trace_segments(image))
+    return lines_of(trace_segments(find_edgels(image)))
 
 
 def lines_of(traced: np.ndarray) -> np.ndarray:
@@ -36,12 +36,10 @@ def lines_of(traced: np.ndarray) -> np.ndarray:
     return np.column_stack([traced[name] for name in ("x0", "y0", "x1", "y1")])
 
 
-def trace_segments(image: np.ndarray, each: Each = map) -> np.ndarray:
-    """The `TRACED` segments of a uint8 picture (h, w, channels)."""
-    edgels, used, index = find_edgels(image, each)
-    seeds = used[np.argsort(255 - (20 * np.sqrt(edgels["strength"][used])).astype(np.uint8), kind="stable")]
-    segments = np.empty(len(used) // FEWEST + 1, TRACED)
-    return segments[: _trace(edgels, index, seeds, segments)].copy()
+def trace_segments(edgels: Edgels) -> np.ndarray:
+    """The `TRACED` segments among a picture's edgels."""
+    segments = np.empty(len(edgels.used) // FEWEST + 1, TRACED)
+    return segments[: _trace(edgels.table, edgels.index, edgels.used, segments)].copy()
 
 
 @kernel

@@ -31,7 +31,7 @@ class Level:
     @cached_property
     def scene(self) -> Scene:
         height, width = self.pixels.image.shape[:2]
-        lines, probability, _ = self.segments
+        lines, probability, *_ = self.segments
         return scene_of(lines, probability, (height, width), self.pixels.camera, self.pixels.noise)
 
     @property

@@ -24,7 +24,7 @@ USUAL_AREA = 640 * 480  # pixels that are searched with an effort of one
 SMALLEST, LARGEST, GROWTH = 0.5, 100.0, 0.8  # effort grows as this power of the area searched, between these limits
 MATCHES, ROUNDS = 12_000, 11  # the usual budget, at that effort
 PARTS = 12  # that it is meant for: past so many, each object verified adds to the effort
-PATIENCE = 2  # past `ROUNDS`, a search goes on until so many rounds in a row have verified nothing
+PATIENCE = 2  # past `ROUNDS`, a search goes on until so many rounds in a row have found nothing
 NEARLY_FULL = 0.8  # share of the default budget at which a search that still finds parts is given as much again
 SECOND_LOOK = 3  # rounds, where the best pose broke a physical limit
 SURE = 4.5  # log odds at which an object is verified, and removes the matches that it explains
@@ -92,28 +92,31 @@ class Search:
         self.work.update(poses=rounds.poses_solved)
 
     def _repeat(self, rounds: Rounds, count: int) -> None:
-        """Run `count` rounds, and more while they keep verifying objects."""
-        matcher, done, barren = rounds.matcher, 0, 0
-        while done < count or barren < PATIENCE:
-            busy, before = rounds.advance(), len(self.verified)
-            self._refine(rounds, patient=True)
+        """Run `count` rounds, and more while they keep finding objects."""
+        matcher, done, last_find, last_lead, busy = rounds.matcher, 0, 0, 0, True
+        while busy and (done < count or done - last_find < PATIENCE):
+            finds, leads, done = len(self.verified) + rounds.places_taken, rounds.places_tried, done + 1
+            busy = rounds.advance()
+            self._refine(rounds, patient=done < count)
             self.work["iterations"] += 1
             self.observer.round_ended()
-            done, barren = done + 1, barren + 1 if len(self.verified) == before else 0
-            if not busy or self._is_done():
+            last_lead = done if rounds.places_tried > leads else last_lead
+            if len(self.verified) + rounds.places_taken > finds:
+                last_find, rounds.effort = done, max(rounds.effort, len(self.verified) / PARTS)
+                if not self.options.budget and matcher.matches > NEARLY_FULL * matcher.budget:
+                    matcher.allow(min(2 * matcher.budget, MAX_BUDGET))
+            if self._is_done():
                 break
-            rounds.effort = max(rounds.effort, len(self.verified) / PARTS)
-            if not barren and not self.options.budget and matcher.matches > NEARLY_FULL * matcher.budget:
-                matcher.allow(min(2 * matcher.budget, MAX_BUDGET))
         self._refine(rounds, patient=False)  # rivals that are still waiting
-        self.cut_short |= rounds.promising and not self._has_enough()
+        promising = rounds.promising or (busy and done in (last_lead, last_find))
+        self.cut_short |= promising and not self._has_enough()
 
     def _look_again(self, rounds: Rounds) -> None:
         """Where a pose that breaks a physical limit may have won, look for those that it crowded out."""
         here = (found for found in self.hypotheses if found.level is rounds.level and found.log_odds > ACCEPTED)
         impossible = [found.explained for found in here if not self.narrowing.is_possible(found)]
         if impossible and not self._is_done():
-            rounds.restart_within(self.narrowing.rough_limits, np.concatenate(impossible))
+            rounds.restart_within(self.narrowing.limits, self.narrowing.rough_limits, np.concatenate(impossible))
             self._repeat(rounds, SECOND_LOOK)
 
     def _refine(self, rounds: Rounds, patient: bool) -> None:

@@ -21,6 +21,7 @@ from vdn.pose.limits import Limits, are_within
 from vdn.pose.nearness import in_same_place
 from vdn.pose.pieces import covers
 from vdn.pose.propose import Solved, propose
+from vdn.score.compete import ACCEPTED
 from vdn.score.hypothesis import Hypothesis, Judge, Origin
 from vdn.score.weights import screen_measures
 from vdn.search.observer import Observer
@@ -32,6 +33,7 @@ EXTENDED, SPECIALIZED, SOLVED, REFINED = 350, 450, 600, 7
 EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, SCREEN_FLOOR = 0.01, 0.002, 0.0005, -5.0
 RIVAL_ODDS = -1.5  # a pose this good is refined even when a verified object has explained its segments
 REVISIT = 2.0  # log odds lost for the first pose refined in a place; it grows as the root of their number
+NEARLY_WITHIN = 4.0  # log odds lost by a pose that only refinement could bring within the physical limits
 SAME_START = 1.25  # in the noise's `resolved`: poses that are nearer would refine to one
 
 # A completed 3D match that waits to be refined.
@@ -55,11 +57,13 @@ class Rounds:
         self.threads, self.observer = threads, observer
         self.shapes = shapes = matcher.network.shapes
         self.around = surroundings_of(level.scene)
-        self.limits: Limits | None = None
+        self.limits: list[tuple[Limits, float]] = []  # each with the log odds lost by breaking it
         self.wanted = Wanted(CANDIDATE_FLOOR, np.empty((0, 2)), shapes.line_start, shapes.vectors)
         self.candidates, self.proposals = np.empty(0, CANDIDATE), np.empty(0, PROPOSAL)
         self.visited = np.empty(0, PROPOSAL)  # each pose that was refined, as it was before and after
         self.poses_solved = 0
+        self.places_tried = 0  # where a pose that was more likely right than wrong was the first to be refined
+        self.places_taken = 0  # where the first was accepted
 
     def extend(self) -> int:
         return self.matcher.grow(int(EXTENDED * self.effort), EXTEND_FLOOR)
@@ -100,9 +104,9 @@ class Rounds:
     def _screen(self, candidates: np.ndarray, given: Correspondences, solved: Solved) -> None:
         """Queue the completed poses that may be worth refining."""
         kept = np.flatnonzero(solved.completed)
-        if self.limits:
-            kept = kept[are_within(self.shapes, given.solid[solved.row[kept]], solved.pose[kept], self.limits)]
         log_odds = self.judge.weights.screen.log_odds(screen_measures(solved.tally.take(kept)))
+        for limits, penalty in self.limits:
+            log_odds[~are_within(self.shapes, given.solid[solved.row[kept]], solved.pose[kept], limits)] -= penalty
         kept, log_odds = kept[log_odds > SCREEN_FLOOR], log_odds[log_odds > SCREEN_FLOOR]
         new, rows = np.empty(len(kept), PROPOSAL), solved.row[kept]
         new["match"], new["occurrence"], new["solid"] = (
@@ -123,6 +127,8 @@ class Rounds:
             return replace(found, origin=Origin(self.matcher, int(proposal["match"]), int(proposal["occurrence"])))
 
         done, after = self.threads.map(examined, list(chosen)), chosen.copy()
+        self.places_tried += int(_is_fresh(chosen).sum())
+        self.places_taken += sum(h.log_odds > ACCEPTED for h, n in zip(done, chosen["visits"], strict=True) if n == 0)
         after["pose"] = np.reshape([found.pose for found in done], (-1, 3, 4))
         self.visited = _joined(self.visited, chosen, after)
         self.proposals = self.proposals.compress(
@@ -135,25 +141,23 @@ class Rounds:
 
         If `patient`, a round with good poses in new places leaves the rest, which those may remove.
         """
-        proposals, chosen, new_places_only = self.proposals, list[int](), False
+        proposals, chosen, new_places_only = self.proposals, [self.proposals[:0]], False
         log_odds, visits = proposals["log_odds"], proposals["visits"]
         visits[(self.matcher.open_share(proposals["match"]) == 0) & (log_odds < RIVAL_ODDS)] = np.inf
-        while len(chosen) < int(REFINED * self.effort):
-            ready = np.flatnonzero(self._is_fresh() if new_places_only else visits < np.inf)
+        while len(chosen) <= int(REFINED * self.effort):
+            ready = np.flatnonzero(_is_fresh(proposals) if new_places_only else visits < np.inf)
             if not len(ready):
                 break
-            chosen.append(i := ready[(log_odds[ready] - REVISIT * np.sqrt(visits[ready])).argmax()])
+            i = ready[(log_odds[ready] - REVISIT * np.sqrt(visits[ready])).argmax()]
+            chosen.append(proposals[i : i + 1].copy())
             new_places_only = patient and visits[i] == 0 and log_odds[i] > 0
-            visits += self._in_same_place(proposals, proposals[i : i + 1])
-        return proposals.take(chosen)
-
-    def _is_fresh(self) -> np.ndarray:
-        return (self.proposals["visits"] == 0) & (self.proposals["log_odds"] > 0)
+            visits += self._in_same_place(proposals, chosen[-1])
+        return _joined(*chosen)
 
     @property
     def promising(self) -> bool:
         """Whether a pose that is more likely right than wrong waits in a place where none was refined."""
-        return bool((self._is_fresh() & (self.matcher.open_share(self.proposals["match"]) > 0)).any())
+        return bool((_is_fresh(self.proposals) & (self.matcher.open_share(self.proposals["match"]) > 0)).any())
 
     def _in_same_place(self, proposals: np.ndarray, others: np.ndarray) -> np.ndarray:
         _, _, camera, noise = self.level.pixels
@@ -171,14 +175,19 @@ class Rounds:
         inside = covers(self.shapes, found.solid, found.pose, self.level.pixels.camera, centres)
         self.around.covered[(rows * grid.columns + columns)[inside]] = True
 
-    def restart_within(self, limits: Limits, segments: np.ndarray) -> None:
-        """Start verification again on just these segments, for poses that keep to the limits."""
+    def restart_within(self, limits: Limits, rough: Limits, segments: np.ndarray) -> None:
+        """Start verification again on just these segments, for poses that keep to the limits, or at least roughly."""
         self.matcher.reopen(segments)
         self.around.explained[segments], self.around.covered[:] = False, False
         # A matched corner may lie half a diameter nearer than its object's centre, or further.
-        ranges = np.c_[limits.far + 0.5, np.maximum(limits.near - 0.5, 1e-9)]
-        self.limits, self.wanted = limits, self.wanted._replace(sizes=self.level.pixels.camera.fx / ranges)
+        ranges = np.c_[rough.far + 0.5, np.maximum(rough.near - 0.5, 1e-9)]
+        self.limits = [(limits, NEARLY_WITHIN), (rough, np.inf)]
+        self.wanted = self.wanted._replace(sizes=self.level.pixels.camera.fx / ranges)
         self.candidates, self.proposals = self.candidates[:0], self.proposals[:0]
+
+
+def _is_fresh(proposals: np.ndarray) -> np.ndarray:
+    return (proposals["visits"] == 0) & (proposals["log_odds"] > 0)
 
 
 def best_rows(values: np.ndarray, count: int) -> np.ndarray:

@@ -58,12 +58,21 @@ class _Cache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def kernel(function: F) -> F:
-    """Compile a function on its first call. It releases the GIL, and divides by zero as numpy does."""
-    compiled = cast(Any, numba).njit(function, nogil=True, _nrt=True, **_OPTIONS)
+def _cached(function: F, allocates: bool) -> F:
+    compiled = cast(Any, numba).njit(function, nogil=True, _nrt=allocates, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # numba found no writable folder
         compiled._cache = _Cache(function)
     return cast(F, compiled)
+
+
+def kernel(function: F) -> F:
+    """Compile a function on its first call. It releases the GIL, and divides by zero as numpy does."""
+    return _cached(function, allocates=True)
+
+
+def lean(function: F) -> F:
+    """A `kernel` that allocates nothing, and so need not count references to the arrays that it slices."""
+    return _cached(function, allocates=False)
 
 
 def inner(function: F) -> F:

@@ -35,7 +35,9 @@ def _corner_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     scaled = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     unit = scaled / (np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-30)
     order = np.argsort(triangles.ravel(), kind="stable")
-    normals = _gather(scaled, unit, triangles, order // 3, np.searchsorted(triangles.ravel()[order], np.arange(len(vertices) + 1)))
+    normals = _gather(
+        scaled, unit, triangles, order // 3, np.searchsorted(triangles.ravel()[order], np.arange(len(vertices) + 1))
+    )
     return normals / (np.linalg.norm(normals, axis=2, keepdims=True) + 1e-30)
 
 
@@ -89,5 +91,7 @@ def _paint(
                 if z < depth[y, x]:
                     depth[y, x] = z
                     for k in range(2):
-                        picture[y, x, k] = 160 + 90 * (wa * normals[t, 0, k] + wb * normals[t, 1, k] + wc * normals[t, 2, k])
+                        picture[y, x, k] = 160 + 90 * (
+                            wa * normals[t, 0, k] + wb * normals[t, 1, k] + wc * normals[t, 2, k]
+                        )
                     picture[y, x, 2] = min(max(128 + DEPTH_GAIN * (distance - z), 0.0), 255.0)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import inlined, inner, lean
 from vdn.match.extend import Extensions
 from vdn.match.figure import Figure, measure, metric_evidence, parallel_evidence, reconstruct, turns_agree
 from vdn.match.pool import Pool, enlist, mix, slot_of
@@ -51,7 +51,6 @@ def posteriors(first: float, second: float, combine: float, supports: np.ndarray
         mistakes[i] /= total
 
 
-@kernel
 def evaluate(nodes: Nodes, scene: Scene, pool: Pool, figure: Figure, pairs: np.ndarray, made: Extensions) -> None:
     """Evaluate a batch of extensions, and add the probable new ones to the pool."""
     count = len(made.pair)
@@ -59,7 +58,7 @@ def evaluate(nodes: Nodes, scene: Scene, pool: Pool, figure: Figure, pairs: np.n
     _evaluate(nodes, scene, pool, figure, pairs, made, weighed)
 
 
-@inner
+@lean
 def _evaluate(
     nodes: Nodes, scene: Scene, pool: Pool, figure: Figure, pairs: np.ndarray, made: Extensions, weighed: Weighed
 ) -> None:
@@ -92,7 +91,7 @@ def _evaluate(
                 enlist(pool, pool.size[0] - 1)
 
 
-@inner
+@inlined
 def _keep(pool: Pool, pair: Any, made: Extensions, weighed: Weighed, row: int) -> bool:
     """Put an extension in the pool. Returns whether it is new there."""
     match, slot, probability = pool.size[0], slot_of(pool.keys, weighed.keys[row]), weighed.supports[row]
@@ -113,7 +112,7 @@ def _keep(pool: Pool, pair: Any, made: Extensions, weighed: Weighed, row: int) -
     return True
 
 
-@inner
+@inlined
 def _evidence(nodes: Nodes, node: int, segments: np.ndarray, scene: Scene, figure: Figure) -> float:
     """The log likelihood ratio of all of a match's features, structural and metric."""
     fit = reconstruct(nodes, node, segments, scene, figure)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import inlined, inner, kernel
 from vdn.camera.intrinsics import Pinhole
 from vdn.network.arrays import Nodes
 from vdn.network.density import ANGLE, BINS, LOG_RATIO
@@ -49,7 +49,7 @@ def new_figure() -> Figure:
     )  # fmt: skip
 
 
-@inner
+@inlined
 def turns_agree(nodes: Nodes, node: int, segments: np.ndarray, scene: Scene) -> bool:
     """The quickest test of a structure: its segments turn the right way, and its parallels are roughly so."""
     directions = scene.directions
@@ -140,7 +140,7 @@ def measure(nodes: Nodes, node: int, camera: Pinhole, figure: Figure) -> float:
     return math.sqrt(spread / known) / fx
 
 
-@inner
+@inlined
 def _angle(x: float, y: float) -> float:
     """atan2 to a tenth of a degree, at a tenth of the cost."""
     ratio = min(abs(x), abs(y)) / max(abs(x), abs(y), 1e-9)

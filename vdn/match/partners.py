@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import inlined, kernel
 from vdn.group import Parameters, affinities, convex_groups
 from vdn.match.extend import PAIR, first_entry
 from vdn.match.pool import EXTEND, Pool, enlist, mix, open_share, slot_of
@@ -62,7 +62,7 @@ def partners(
     return pairs[:count]
 
 
-@inner
+@inlined
 def _best_partners(
     nodes: Nodes, table: Table, junctions: Junctions, pool: Pool, ranking: Ranking, match: int, pairs: np.ndarray
 ) -> int:
@@ -113,7 +113,7 @@ def _best_partners(
     return count
 
 
-@inner
+@inlined
 def _spread_affinity(junctions: Junctions, own: np.ndarray, ranking: Ranking, on: float) -> None:
     """Give each segment near a match its best affinity to one of the match's own, or clear that again."""
     for segment in own:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import inlined, kernel
 from vdn.network.structure import MAX_ELEMENTS
 
 EXTEND, VERIFY = range(2)  # what a match is selected for
@@ -75,14 +75,14 @@ def _rehash(keys: np.ndarray, values: np.ndarray, new_keys: np.ndarray, new_valu
             new_keys[slot], new_values[slot] = keys[i], values[i]
 
 
-@inner
+@inlined
 def mix(key: int, value: int) -> int:
     """Fold a number into a 64-bit hash that is never zero."""
     key = (key ^ (key >> 29) ^ (value + 2)) * 0x5851F42D4C957F2D
     return (key ^ (key >> 32)) | 1 << 62
 
 
-@inner
+@inlined
 def slot_of(keys: np.ndarray, key: int) -> int:
     """Where a key is, or where it would go."""
     slot = key & (len(keys) - 1)
@@ -91,7 +91,7 @@ def slot_of(keys: np.ndarray, key: int) -> int:
     return slot
 
 
-@inner
+@inlined
 def enlist(pool: Pool, match: int) -> None:
     """Offer a match as a partner to those that hold or meet its segments."""
     for directed in pool.segments[match]:
@@ -108,7 +108,7 @@ def enlist(pool: Pool, match: int) -> None:
             pool.held[directed >> 1] += 1
 
 
-@inner
+@inlined
 def open_share(pool: Pool, match: int) -> float:
     """The share of a match's segments that are not closed. At zero, the match is removed."""
     held, free = 0, 0

@@ -138,7 +138,10 @@ def _gather(edgels: Edgels, arc: Any, near: float, work: Work) -> int:
     table, index = edgels.table, edgels.index
     height, width = index.shape
     samples = min(int(math.pi * (arc.major + arc.minor) / 1.3) + 6, LONGEST)
-    axis, step = complex(math.cos(arc.angle), math.sin(arc.angle)), complex(math.cos(2 * math.pi / samples), math.sin(2 * math.pi / samples))
+    axis, step = (
+        complex(math.cos(arc.angle), math.sin(arc.angle)),
+        complex(math.cos(2 * math.pi / samples), math.sin(2 * math.pi / samples)),
+    )
     t, count, shown, length = 1 + 0j, 0, 0.0, 0.0
     for _ in range(samples):
         point = complex(arc.x, arc.y) + axis * complex(arc.major * t.real, arc.minor * t.imag)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import inlined, lean
 from vdn.picture.grid import near_pairs
 from vdn.picture.joins import reaches
 from vdn.picture.noise import Noise
@@ -50,7 +50,7 @@ def junctions_of(scene: Scene) -> Junctions:
     return found
 
 
-@inner
+@inlined
 def end_evidence(gap: float, length: float, noise: Noise) -> float:
     """ln p(gap | the segment's edge ends at the junction) / p(gap | it does not). An overshoot is a negative gap.
 
@@ -64,7 +64,7 @@ def end_evidence(gap: float, length: float, noise: Noise) -> float:
     return max(PEAK - abs(gap / noise.shortfall - 1), tail)
 
 
-@kernel
+@lean
 def _cross(scene: Scene, pairs: np.ndarray, gaps: np.ndarray, evidence: np.ndarray) -> None:
     """For each pair of directed segments: the gap from each tail back to where their lines cross, and the evidence."""
     tails, directions = scene.tails, scene.directions
@@ -79,7 +79,7 @@ def _cross(scene: Scene, pairs: np.ndarray, gaps: np.ndarray, evidence: np.ndarr
             evidence[i] += end_evidence(gap, length, scene.noise) if gap > -LONGEST_OVERSHOOT * length else -np.inf
 
 
-@kernel
+@lean
 def _drop_redundant(scene: Scene, junctions: Junctions) -> None:
     """Of the corners that a segment makes with parallel neighbours, keep the best: they show one edge twice."""
     start, directions, joined = junctions.start, scene.directions, scene.joined

@@ -36,7 +36,9 @@ def salient_segments(image: np.ndarray, mask: np.ndarray | None = None, each: Ea
     """The segments whose middles lie in the bool mask, if there is one. `each` may be a parallel `map`."""
     left, top, width, height = (0, 0, *image.shape[1::-1]) if mask is None else cv2.boundingRect(mask.astype(np.uint8))
     if min(width, height) < NARROWEST:
-        return Salient(np.empty((0, 4)), np.empty(0), 0.0, find_edgels(np.zeros((NARROWEST, NARROWEST, 1), np.uint8)), (0, 0))
+        return Salient(
+            np.empty((0, 4)), np.empty(0), 0.0, find_edgels(np.zeros((NARROWEST, NARROWEST, 1), np.uint8)), (0, 0)
+        )
     crop = np.ascontiguousarray(image[top : top + height, left : left + width])
     # Blurred edges, and those of hue alone, which JPEG keeps at half size, break up at full size.
     (edgels, fine), (_, coarse) = each(lambda picture: _traced(picture, each), [crop, halved(crop)])

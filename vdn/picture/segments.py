@@ -3,12 +3,13 @@
 Growth ignores polarity, so an edge stays whole where the print on it, or the background behind it, changes.
 """
 
+import bisect
 import math
 from typing import Any
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import inlined, kernel
 from vdn.picture.edgels import Edgels, find_edgels
 
 SHORTEST = 6.0  # pixels
@@ -18,6 +19,7 @@ GAP = 3  # missing edgels that end a segment
 FADE = 0.25  # of its mean strength: a segment does not run on into anything fainter
 FEWEST, FILLED = 5, 0.55  # edgels of a segment, in all and to a pixel of its length
 CHANCE_RUN = 6.0  # pixels over which noise lines up at unit strength: a faint segment must be that much longer
+FAINTEST_SEED = 0.9  # grey levels a pixel: most edgels are fainter, and are noise
 SEED_HOLD = 12.0  # weight of the seed's own orientation, which holds the slope until a few edgels are in
 
 FREE, TRIED, TAKEN = range(3)
@@ -39,7 +41,9 @@ def lines_of(traced: np.ndarray) -> np.ndarray:
 def trace_segments(edgels: Edgels) -> np.ndarray:
     """The `TRACED` segments among a picture's edgels."""
     segments = np.empty(len(edgels.used) // FEWEST + 1, TRACED)
-    return segments[: _trace(edgels.table, edgels.index, edgels.used, segments)].copy()
+    strengths = edgels.table["strength"]
+    seeds = edgels.used[: bisect.bisect(edgels.used, False, key=lambda e: strengths[e] < FAINTEST_SEED)]
+    return segments[: _trace(edgels.table, edgels.index, seeds, segments)].copy()
 
 
 @kernel
@@ -59,12 +63,12 @@ def _trace(edgels: np.ndarray, index: np.ndarray, seeds: np.ndarray, segments: n
     return count
 
 
-@inner
+@inlined
 def _along_and_across(edgel: Any, steep: bool) -> tuple[float, float]:
     return (edgel.y, edgel.x) if steep else (edgel.x, edgel.y)
 
 
-@inner
+@inlined
 def _grow(edgels: np.ndarray, cells: np.ndarray, width: int, state: np.ndarray, seed: int, members: np.ndarray) -> int:
     """March both ways from a seed along the major axis u, refitting v = v0 + slope * u at each edgel taken."""
     height = len(cells) // width
@@ -113,7 +117,7 @@ def _grow(edgels: np.ndarray, cells: np.ndarray, width: int, state: np.ndarray, 
     return size
 
 
-@inner
+@inlined
 def _fit(edgels: np.ndarray, members: np.ndarray, size: int, segment: Any) -> bool:
     """Write the least-squares segment through the members, and say whether it stands out from noise."""
     x, y, strength, sharpness = 0.0, 0.0, 0.0, 0.0

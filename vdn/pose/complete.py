@@ -88,7 +88,7 @@ def sight(shapes: Shapes, solid: int, line: int, eye: Vector, cell: int) -> int:
     return shapes.sights[VIEWS * first + cell * (shapes.line_start[solid + 1] - first) + line]
 
 
-@inner
+@inlined
 def complete(shapes: Shapes, solid: int, scene: Scene, around: Surroundings, fitting: Fitting, tally: Any) -> bool:
     """Gather segments and solve again, while that looks worth it. Returns whether it did to the end."""
     for step in range(len(REACHES)):

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from polyhedra.jit import inner
+from polyhedra.jit import inlined
 from vdn.match.figure import Figure
 from vdn.match.specialize import STRETCHES
 from vdn.network.arrays import Nodes
@@ -20,7 +20,7 @@ LOOSE = 0.4  # weight of a line at an end that is stretched, over that at a junc
 Corner = tuple[int, int, int]  # two directed elements, and the junction at their tails
 
 
-@inner
+@inlined
 def best_corner(nodes: Nodes, node: int, figure: Figure, cut: int) -> Corner:
     """The corner of the largest area whose arms are surest. Its junction is -1 if none has any area."""
     corner, best = (0, 0, -1), 0.0
@@ -34,17 +34,17 @@ def best_corner(nodes: Nodes, node: int, figure: Figure, cut: int) -> Corner:
     return corner
 
 
-@inner
+@inlined
 def _vector(edges: np.ndarray, i: int) -> Vector:
     return edges[i, 1, 0] - edges[i, 0, 0], edges[i, 1, 1] - edges[i, 0, 1], edges[i, 1, 2] - edges[i, 0, 2]
 
 
-@inner
+@inlined
 def _pictured(figure: Figure, i: int, cut: int) -> complex:
     return complex(figure.vectors[i, 0], figure.vectors[i, 1]) * (STRETCHES[cut] if figure.free[i] else 1.0)
 
 
-@inner
+@inlined
 def weak_pose(
     edges: np.ndarray, figure: Figure, corner: Corner, focal: float, cut: int, mirror: int, pose: np.ndarray
 ) -> bool:
@@ -86,7 +86,7 @@ def weak_pose(
     return True
 
 
-@inner
+@inlined
 def matched_lines(
     edges: np.ndarray,
     segments: np.ndarray,

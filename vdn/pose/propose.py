@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import inlined, lean
 from vdn.camera.intrinsics import Pinhole
 from vdn.match.figure import Figure, measure, new_figure, reconstruct
 from vdn.match.matcher import Correspondences
@@ -55,7 +55,7 @@ def propose(
     return Solved(*(column[:count] for column in solved))
 
 
-@kernel
+@lean
 def _propose(
     nodes: Nodes,
     shapes: Shapes,
@@ -90,7 +90,7 @@ def _propose(
     return count
 
 
-@inner
+@inlined
 def _look_up(shapes: Shapes, solid: int, lines: np.ndarray, edges: np.ndarray) -> None:
     """Write the ends of an object's directed lines."""
     for i in range(len(lines)):
@@ -99,7 +99,7 @@ def _look_up(shapes: Shapes, solid: int, lines: np.ndarray, edges: np.ndarray) -
             edges[i, 0, k], edges[i, 1, k] = shapes.lines[row, reverse, k], shapes.lines[row, 1 - reverse, k]
 
 
-@inner
+@inlined
 def _are_hidden(shapes: Shapes, solid: int, lines: np.ndarray, segments: np.ndarray, pose: np.ndarray) -> bool:
     """Whether the pose hides the matched lines. It may hide one, as it is rough and a view's cell is wide."""
     eye, hidden = to_model(pose, (0.0, 0.0, 0.0)), 0
@@ -109,7 +109,7 @@ def _are_hidden(shapes: Shapes, solid: int, lines: np.ndarray, segments: np.ndar
     return hidden > 1
 
 
-@inner
+@inlined
 def _fit(equations: Equations, lines: np.ndarray, camera: Pinhole, pose: np.ndarray) -> float:
     """Fit the pose to the matched lines. Returns the chi-square that is left, infinite if they do not fit."""
     misfit, step = 0.0, equations.step

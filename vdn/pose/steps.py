@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from polyhedra.jit import inner
+from polyhedra.jit import inlined, inner
 from vdn.picture.pixels import Pixels
 from vdn.pose.geometry import project, to_camera
 from vdn.pose.pieces import OPEN, OUTSIDE
@@ -53,7 +53,7 @@ def find_steps(
         _best_step(profile[: 2 * middle + 1], 0.5 / samples / math.sqrt(channels), spread, piece)
 
 
-@inner
+@inlined
 def _is_real(pixels: Pixels, u: float, v: float, dx: float, dy: float) -> bool:
     """Whether the camera saw the box that reaches (dx, dy) from (u, v), with a pixel more for interpolation."""
     height, width, _ = pixels.image.shape
@@ -63,7 +63,7 @@ def _is_real(pixels: Pixels, u: float, v: float, dx: float, dy: float) -> bool:
     return len(real) == 0 or (real[top, left] & real[top, right] & real[bottom, left] & real[bottom, right])
 
 
-@inner
+@inlined
 def _bilinear(flat: np.ndarray, at: int, right: int, down: int, fx: np.float32, fy: np.float32) -> np.float32:
     a, b = np.float32(flat[np.uint64(at)]), np.float32(flat[np.uint64(at + right)])
     c, d = np.float32(flat[np.uint64(at + down)]), np.float32(flat[np.uint64(at + down + right)])

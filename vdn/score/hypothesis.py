@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Origin(NamedTuple):
     occurrence: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Hypothesis:
     """Positions are in the pixels of the full picture."""
 
@@ -58,6 +58,10 @@ class Hypothesis:
     def measured(self) -> np.ndarray:
         """The `SCORE_MEASURES`."""
         return np.array(self.evidence + self.regions + self.background + self.company)
+
+    def changed(self, **fields: Any) -> "Hypothesis":
+        """A copy with other fields, in a fifth of the time of `dataclasses.replace`."""
+        return Hypothesis(**vars(self) | fields)
 
     def overlaps(self, other: "Hypothesis") -> bool:
         a, b = self.box, other.box
@@ -91,17 +95,18 @@ class Judge:
         """A hypothesis judged again, now that another object has changed the states of its pieces."""
         evidence = measures(pieces, found.level.scale, found.level.pixels.noise)
         company = found.company._replace(contradicts=math.sqrt(min(found.company.contradicts**2 + contradicts, 1)))
-        return self._judged(replace(found, pieces=pieces, evidence=evidence, company=company))
+        return self._judged(found.changed(pieces=pieces, evidence=evidence, company=company))
 
     def among(self, found: Hypothesis, verified: Sequence[Hypothesis], taken: np.ndarray) -> Hypothesis:
         """A hypothesis judged again among verified objects, which have `taken` those segments of its level."""
         copies = [other for other in verified if other.solid == found.solid and not other.overlaps(found)]
         kin = sum(abs(math.log(other.pose[2, 3] / max(found.pose[2, 3], NEAREST))) < KIN_RANGE for other in copies)
         around = background(found.level.scene, found.level.scale, found.pieces, found.explained, taken)
-        return self._judged(replace(found, background=around, company=found.company._replace(log_kin=math.log1p(kin))))
+        return self._judged(found.changed(background=around, company=found.company._replace(log_kin=math.log1p(kin))))
 
     def _judged(self, found: Hypothesis) -> Hypothesis:
-        return replace(found, log_odds=float(self.weights.score.log_odds(found.measured)))
+        found.log_odds = float(self.weights.score.log_odds(found.measured))
+        return found
 
     def polished(self, level: Level, found: Hypothesis) -> Refined:
         """A winner's pose refined to the end, on this level's pixels if they still show its edges."""

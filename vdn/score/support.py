@@ -33,8 +33,11 @@ def supported_pieces(shapes: Shapes, solid: int, pixels: Pixels, pose: np.ndarra
 def _count_once(pieces: np.ndarray, apart: float) -> None:
     """Of pieces that coincide, leave the best open."""
     for p in range(len(pieces)):
-        for o in range(len(pieces)):
-            if pieces[p].state == OPEN and pieces[o].kind != BEYOND and coincide(pieces, p, pieces, o, apart):
+        u, v = pieces[p].u, pieces[p].v
+        for o in range(len(pieces) * (pieces[p].state == OPEN)):
+            if abs(pieces[o].u - u) + abs(pieces[o].v - v) > pieces[o].length + 2 * apart:
+                continue
+            if pieces[o].kind != BEYOND and pieces[o].edge != pieces[p].edge and coincide(pieces, p, pieces, o, apart):
                 better = pieces[o].support > pieces[p].support and pieces[o].state == OPEN
-                if pieces[o].edge != pieces[p].edge and (better or pieces[p].kind == BEYOND):
+                if better or pieces[p].kind == BEYOND:
                     pieces[p].state = DOUBLED

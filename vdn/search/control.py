@@ -22,12 +22,12 @@ from vdn.support.threads import Threads
 
 USUAL_AREA = 640 * 480  # pixels that are searched with an effort of one
 SMALLEST, LARGEST, GROWTH = 0.5, 100.0, 0.8  # effort grows as this power of the area searched, between these limits
-MATCHES, ROUNDS = 12_000, 11  # the usual budget, at that effort
+MATCHES, ROUNDS = 12_000, 9  # the usual budget, at that effort
 PARTS = 12  # that it is meant for: past so many, each object verified adds to the effort
 PATIENCE = 2  # past `ROUNDS`, a search goes on until so many rounds in a row have found nothing
 NEARLY_FULL = 0.8  # share of the default budget at which a search that still finds parts is given as much again
 SECOND_LOOK = 3  # rounds, where the best pose broke a physical limit
-SURE = 4.5  # log odds at which an object is verified, and removes the matches that it explains
+SURE = 4.0  # log odds at which an object is verified, and removes the matches that it explains
 AS_WELL = 4.0  # log odds within which two poses fit about as well
 DOUBTFUL = HOPELESS / 2  # log odds from which no neighbour makes a pose sure
 SALIENT = 0.5  # probability of a segment that a search is cut short without
@@ -97,7 +97,7 @@ class Search:
         while busy and (done < count or done - last_find < PATIENCE):
             finds, leads, done = len(self.verified) + rounds.places_taken, rounds.places_tried, done + 1
             busy = rounds.advance()
-            self._refine(rounds, patient=done < count)
+            self._refine(rounds, patient=True)
             self.work["iterations"] += 1
             self.observer.round_ended()
             last_lead = done if rounds.places_tried > leads else last_lead

@@ -5,7 +5,6 @@ does not depend on the machine.
 """
 
 import operator
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -30,7 +29,7 @@ from vdn.support.threads import Threads
 # What each stage takes in one round, at an effort of one.
 EXTENDED, SPECIALIZED, SOLVED, REFINED = 350, 450, 600, 7
 # Below these nothing is promising: two priorities, a probability, and log odds.
-EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, SCREEN_FLOOR = 0.01, 0.002, 0.0005, -5.0
+EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR, SCREEN_FLOOR = 0.01, 0.002, 0.0005, -4.0
 RIVAL_ODDS = -1.5  # a pose this good is refined even when a verified object has explained its segments
 REVISIT = 2.0  # log odds lost for the first pose refined in a place; it grows as the root of their number
 NEARLY_WITHIN = 4.0  # log odds lost by a pose that only refinement could bring within the physical limits
@@ -124,7 +123,8 @@ class Rounds:
 
         def examined(proposal: Any) -> Hypothesis:
             found = self.judge.examine(self.level, int(proposal["solid"]), proposal["pose"])
-            return replace(found, origin=Origin(self.matcher, int(proposal["match"]), int(proposal["occurrence"])))
+            found.origin = Origin(self.matcher, int(proposal["match"]), int(proposal["occurrence"]))
+            return found
 
         done, after = self.threads.map(examined, list(chosen)), chosen.copy()
         self.places_tried += int(_is_fresh(chosen).sum())

@@ -56,7 +56,7 @@ def find_arcs(edgels: Edgels) -> np.ndarray:
 @inner
 def _follow(edgels: Edgels, chained: np.ndarray, way: int, curve: np.ndarray, headings: np.ndarray) -> int:
     """Chain edgels one way from the middle of `curve`, and return the last place filled. Headings do not wrap."""
-    table, index, at = edgels.table, edgels.index, LONGEST
+    table, index, at = edgels.table, edgels.at, LONGEST
     height, width = index.shape
     ux, uy = way * math.cos(headings[at]), way * math.sin(headings[at])
     while 0 < at < 2 * LONGEST - 1:
@@ -135,7 +135,7 @@ def _grow(edgels: Edgels, seed: np.ndarray, work: Work, arc: Any) -> bool:
 @inner
 def _gather(edgels: Edgels, arc: Any, near: float, work: Work) -> int:
     """List the edgels along an ellipse, and set its share. Returns how many there are."""
-    table, index = edgels.table, edgels.index
+    table, index = edgels.table, edgels.at
     height, width = index.shape
     samples = min(int(math.pi * (arc.major + arc.minor) / 1.3) + 6, LONGEST)
     axis, step = (

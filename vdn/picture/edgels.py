@@ -23,7 +23,7 @@ RELIEF = 0.35  # by which an edgel must stand above the gradient two pixels away
 class Edgels(NamedTuple):
     table: np.ndarray  # of `EDGEL`s
     used: np.ndarray  # its rows that are in use, the strongest first
-    index: np.ndarray  # (height, width) the row at each pixel, or -1
+    at: np.ndarray  # (height, width) the row at each pixel, or -1
 
 
 class Band(NamedTuple):

@@ -43,7 +43,7 @@ def trace_segments(edgels: Edgels) -> np.ndarray:
     segments = np.empty(len(edgels.used) // FEWEST + 1, TRACED)
     strengths = edgels.table["strength"]
     seeds = edgels.used[: bisect.bisect(edgels.used, False, key=lambda e: strengths[e] < FAINTEST_SEED)]
-    return segments[: _trace(edgels.table, edgels.index, seeds, segments)].copy()
+    return segments[: _trace(edgels.table, edgels.at, seeds, segments)].copy()
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Flat-faced solids from CAD files: their edges, line drawings, symmetries and visibility."""
+"""Solids from CAD files and scans: their edges, line drawings, symmetries and visibility."""
 
 from polyhedra.make import MESH_SUFFIXES, box, from_mesh, load, prism, pyramid
 from polyhedra.solid import Polyhedron, PolyhedronError

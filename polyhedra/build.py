@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from polyhedra.edges import Edges, find_edges
+from polyhedra.edges import Edges, Found, find_edges
 from polyhedra.faces import Faces
 from polyhedra.fillets import WIDTH, find_fillets
-from polyhedra.geometry import SKEW, norm
+from polyhedra.geometry import SKEW, cross, mass_of, norm
 from polyhedra.limits import Refusal, check_mesh
 from polyhedra.repair import closed_shells
+from polyhedra.revolution import find_revolution
 from polyhedra.rounds import Rounds, find_rounds
 from polyhedra.skeleton import SHORTEST, join, largest_drawing
 from polyhedra.solid import Polyhedron
@@ -20,12 +21,14 @@ from polyhedra.symmetry import find_symmetries
 GAP = 5e-5  # diameters: the uncertainty of a vertex near the origin
 ROUNDING = 2e-7  # more for each diameter from the origin, as most files hold single precision
 MAX_EDGES = 2000  # of each kind: only the longest are kept
-LEAST_DRAWING = 0.5  # diameters of connected straight edges that make a part polyhedral
-SPARSE = 1.5  # with fewer, wider fillets are collapsed too
+SPARSE = 1.5  # diameters of connected straight edges: with fewer, wider fillets are collapsed too
+SLENDER = 5.0  # a part that is longer than this many times its girth has its details judged as if it were not
+BALL = 0.85  # the share of the sphere around it that a solid without edges may fill
 
 
 class _Drawing(NamedTuple):
     sharp: Edges
+    curves: np.ndarray  # as in `Polyhedron`, for the sharp edges
     smooth: Edges
     skeleton: Edges
     corners: np.ndarray
@@ -40,13 +43,26 @@ def _diameter(points: np.ndarray) -> float:
     return max(float(cdist(points[k : k + 200], points[k:]).max()) for k in range(0, len(points), 200))
 
 
+def _girth(points: np.ndarray) -> float:
+    """The largest distance across a part, seen along its length."""
+    along = np.linalg.eigh(np.cov(points.T))[1][:, -1]
+    across = cross(points, along)
+    return float(norm(across - across[norm(across - across[0]).argmax()]).max())
+
+
 def _longest(edges: Edges) -> Edges:
     return edges.turned(edges.along @ SKEW < 0)[edges.order()[:MAX_EDGES]]
 
 
-def _draw(faces: Faces, triangles: np.ndarray, rounds: Rounds, widest: float) -> _Drawing:
-    """The edges and the skeleton, with fillets and chamfers up to `widest` across collapsed."""
-    straight, rims, outlines = map(_longest, find_edges(faces, triangles, rounds, find_fillets(faces, rounds, widest)))
+def _longest_curves(curves: list[Edges]) -> list[Edges]:
+    """Longest first, and by position among equals."""
+    curves = sorted(curves, key=lambda c: (-norm(c.along).sum().round(3), c.points.mean(axis=(0, 1)) @ SKEW))
+    return curves[: np.searchsorted(np.cumsum([len(curve) for curve in curves]), MAX_EDGES, side="right")]
+
+
+def _draw(found: Found, widest: float) -> _Drawing:
+    """The edges in order, and the skeleton. Fillets and chamfers up to `widest` across have been collapsed."""
+    straight, curves = _longest(found.straight), _longest_curves(found.curves)
     long = norm(straight.along) > SHORTEST
     drawn = straight[long]
     corners, lines = join(drawn)
@@ -54,8 +70,23 @@ def _draw(faces: Faces, triangles: np.ndarray, rounds: Rounds, widest: float) ->
     order = skeleton.order()
     # An edge that stops just short of its corner, at a fillet or chamfer, is seen to reach it.
     close = norm(skeleton.points - drawn.points)[:, :, None] < widest
-    sharp = drawn.moved(np.where(close, skeleton.points, drawn.points))[order] + straight[~long] + rims
-    return _Drawing(sharp, outlines, skeleton[order], corners, lines[order], largest_drawing(corners, lines))
+    sharp = drawn.moved(np.where(close, skeleton.points, drawn.points))[order] + straight[~long]
+    sizes = np.array([1] * len(sharp) + [len(curve) for curve in curves], int)
+    firsts, connected = np.repeat(np.cumsum(sizes) - sizes, sizes), largest_drawing(corners, lines)
+    return _Drawing(
+        sum(curves, sharp), firsts, _longest(found.smooth), skeleton[order], corners, lines[order], connected
+    )
+
+
+def _draw_exact(faces: Faces, triangles: np.ndarray, rounds: Rounds) -> _Drawing:
+    def with_fillets(widest: float) -> _Drawing:
+        return _draw(find_edges(faces, triangles, rounds, find_fillets(faces, rounds, widest)), widest)
+
+    drawing = with_fillets(WIDTH)
+    if drawing.connected < SPARSE:  # a part that is rounded all over is better drawn roughly than left bare
+        rough = with_fillets(2 * WIDTH)
+        return rough if rough.connected > 2 * drawing.connected else drawing
+    return drawing
 
 
 def working_frame(vertices: np.ndarray) -> tuple[np.ndarray, float, float]:
@@ -77,38 +108,41 @@ def build(vertices: np.ndarray, triangles: np.ndarray, name: str, unit: str | No
     vertices, triangles = vertices[used], (np.cumsum(used) - 1)[triangles]
     origin, size, gap = working_frame(vertices)
     faces, triangles = outer_surface(*closed_shells((vertices - origin) / size, triangles, gap), gap)
-    across = _diameter(faces.vertices[np.unique(triangles)])
-    faces, diameter = faces.scaled(1 / across), across * size
+    points = faces.vertices[np.unique(triangles)]
+    across = _diameter(points)
+    detail = min(across, SLENDER * _girth(points))
+    faces, scale = faces.scaled(1 / detail), detail * size
 
     rounds = find_rounds(faces)
-    drawing = _draw(faces, triangles, rounds, WIDTH)
-    if drawing.connected < SPARSE:  # a part that is rounded all over is better drawn roughly than refused
-        rough = _draw(faces, triangles, rounds, 2 * WIDTH)
-        drawing = rough if rough.connected > 2 * drawing.connected else drawing
-    if drawing.connected < LEAST_DRAWING:
-        raise Refusal("it is not polyhedral: it has too few straight edges that meet at corners")
+    drawing = _draw_exact(faces, triangles, rounds)
     edges, skeleton = drawing.sharp + drawing.smooth, drawing.skeleton
-
+    volume, centre = mass_of(faces.vertices[triangles])
     surface, triangles, decimation = occluder(faces.vertices, triangles)
-    rotations, centre = find_symmetries(faces, rounds)
-    centre = origin + diameter * centre
+    if len(drawing.sharp) == 0 and volume > BALL * 4 / 3 * np.pi * norm(surface - centre).max() ** 3:
+        raise Refusal("it is a ball: it has no edges, and the same outline from every side")
+
+    revolution = find_revolution(surface[triangles] - centre, drawing.sharp.points - centre)
+    spin, rotations = revolution or (np.zeros(3), find_symmetries(faces, rounds, centre))
+    centre = origin + scale * centre
     symmetries = np.tile(np.eye(4), (len(rotations), 1, 1))
     symmetries[:, :3, :3], symmetries[:, :3, 3] = rotations, centre - rotations @ centre
     return Polyhedron(
         name=name,
         unit=unit,
-        vertices=np.ascontiguousarray(origin + diameter * surface),
+        vertices=np.ascontiguousarray(origin + scale * surface),
         triangles=np.ascontiguousarray(triangles, np.int32),
-        edges=np.ascontiguousarray(origin + diameter * edges.points),
+        edges=np.ascontiguousarray(origin + scale * edges.points),
         normals=np.ascontiguousarray(edges.normals),
         convex=edges.convex,
         smooth=np.arange(len(edges)) >= len(edges) - len(drawing.smooth),
-        corners=np.ascontiguousarray(origin + diameter * drawing.corners),
+        curves=np.r_[drawing.curves, np.arange(len(drawing.sharp), len(edges))].astype(np.int32),
+        corners=np.ascontiguousarray(origin + scale * drawing.corners),
         lines=np.ascontiguousarray(drawing.lines, np.int32),
         line_normals=np.ascontiguousarray(skeleton.normals),
         line_convex=skeleton.convex,
         symmetries=symmetries,
+        spin=spin,
         centre=centre,
-        diameter=diameter,
-        slack=float(diameter * (3 * gap + max(edges.depth.max(), skeleton.depth.max()) + decimation)),
+        diameter=across * size,
+        slack=float(scale * (3 * gap + (edges + skeleton).depth.max(initial=0) + decimation)),
     )

@@ -1,6 +1,7 @@
 """The edges that a photograph shows: straight edges, rims and outlines. Lengths are in diameters."""
 
 from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -51,6 +52,12 @@ class Edges:
         by_length = np.argsort(-length, kind="stable")
         rank = np.cumsum(np.diff(length[by_length], prepend=0) < -1e-4)
         return by_length[np.lexsort([self.points[by_length].sum(axis=1) @ SKEW, rank])]
+
+
+class Found(NamedTuple):
+    straight: Edges
+    curves: list[Edges]  # each is a rim or another curved edge, as chords in order
+    smooth: Edges
 
 
 def _sides(faces: Faces) -> Edges:
@@ -125,10 +132,8 @@ def _outlines(faces: Faces, triangles: np.ndarray, rounds: Rounds, kept: np.ndar
     return outlines
 
 
-def find_edges(
-    faces: Faces, triangles: np.ndarray, rounds: Rounds, fillets: list[Fillet]
-) -> tuple[Edges, Edges, Edges]:
-    """The straight edges, the pieces of rims and the smooth edges."""
+def find_edges(faces: Faces, triangles: np.ndarray, rounds: Rounds, fillets: list[Fillet]) -> Found:
+    """The edges of a surface of exact faces."""
     strip, beside = np.zeros(len(faces.area), bool), np.zeros(len(faces.area), bool)
     for fillet in fillets:
         strip[fillet.strips] = beside[[faces.face[fillet.side], fillet.beyond]] = True
@@ -154,11 +159,10 @@ def find_edges(
 
     single, chains = _chains(edges[is_straight], ends[is_straight], 1.5)
     straight = sum((_chords(chain, np.inf) for chain in chains), edges[is_straight][single])
-    rims = edges[~is_straight]
+    rims, curves = edges[~is_straight], []
     if len(rims):
         single, chains = _chains(rims, ends[~is_straight], SOFT + 3)
-        rims = rims[single & (norm(rims.along) > SPECK)]
-        for chain in chains:
-            if np.ptp(chain.points, axis=(0, 1)).max() > SPECK:
-                rims += _chords(chain, RIM_ERROR)
-    return straight, rims, outlines
+        rims = rims.turned(rims.along @ SKEW < 0)
+        curves += [rims[k : k + 1] for k in np.flatnonzero(single & (norm(rims.along) > SPECK))]
+        curves += [_chords(chain, RIM_ERROR) for chain in chains if np.ptp(chain.points, axis=(0, 1)).max() > SPECK]
+    return Found(straight, curves, outlines)

@@ -38,6 +38,12 @@ def area_vectors(corners: np.ndarray) -> np.ndarray:
     return cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
 
 
+def mass_of(corners: np.ndarray) -> tuple[float, np.ndarray]:
+    """The volume and the centre of mass (3,) of the solid that triangles (m, 3, 3) bound."""
+    cones = dot(area_vectors(corners), corners[:, 0]) / 3  # from the origin to each triangle
+    return float(cones.sum()), cones @ corners.sum(axis=1) / (4 * cones.sum())
+
+
 def sum_by(labels: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
     """The sum (count, k) of the rows (n, k) that bear each label."""
     return np.stack([np.bincount(labels, column, count) for column in rows.T], axis=1)

@@ -10,17 +10,17 @@ if TYPE_CHECKING:
 
 
 class PolyhedronError(ValueError):
-    """A model cannot be read, or is not polyhedral. The message is one line: the file or name, then the cause."""
+    """A model cannot be read, or has no pose to find. The message is one line: the file or name, then the cause."""
 
 
 @dataclass(frozen=True, eq=False)
 class Polyhedron:
-    """A flat-faced part. Every array is C-contiguous, and in the frame and unit of the model's own file."""
+    """A rigid part. Every array is C-contiguous, and in the frame and unit of the model's own file."""
 
     name: str
     unit: str | None  # a key of UNITS, or None where the file declares no unit
 
-    # The surface, for occlusion tests.
+    # The surface, for occlusion tests and pictures.
     vertices: np.ndarray  # (n, 3)
     triangles: np.ndarray  # (m, 3) int32, wound outward
 
@@ -29,21 +29,25 @@ class Polyhedron:
     normals: np.ndarray  # (e, 2, 3) outward unit normals of the two faces
     convex: np.ndarray  # (e,) bool
     smooth: np.ndarray  # (e,) bool: lies on a round, and shows only where it is the outline
+    curves: np.ndarray  # (e,) int32: the first row of its curve, whose chords follow end to end; a line's own row
 
-    # The skeleton: the sharp straight edges, joined as in a line drawing, longest first.
+    # The skeleton: the sharp straight edges, joined as in a line drawing, longest first. It may be empty.
     corners: np.ndarray  # (c, 3)
     lines: np.ndarray  # (l, 2) int32, into corners
     line_normals: np.ndarray  # (l, 2, 3)
     line_convex: np.ndarray  # (l,) bool
 
+    # With a spin, the symmetries are only the identity and perhaps one flip: any turn about the axis may follow them.
     symmetries: np.ndarray  # (s, 4, 4) the group of proper motions that map the solid onto itself, identity first
+    spin: np.ndarray  # (3,) the unit axis through `centre` of a solid of revolution, or zeros
     centre: np.ndarray  # (3,) fixed by every symmetry
     diameter: float  # the largest distance between two vertices
     slack: float  # how deep under the surface an edge or a line may lie
 
     def __repr__(self) -> str:
         size = f"{self.diameter:.4g} {self.unit or 'units'}"
-        return f"<Polyhedron {self.name!r}: {size} across, {len(self.lines)} lines, {len(self.symmetries)} symmetries>"
+        symmetries = f"{len(self.symmetries)} symmetries" + " and a spin" * bool(self.spin.any())
+        return f"<Polyhedron {self.name!r}: {size} across, {len(self.lines)} lines, {symmetries}>"
 
     def scaled(self, factor: float, unit: str | None) -> "Polyhedron":
         """The same solid with every length multiplied by `factor`, about the file's origin, and labelled `unit`."""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from polyhedra.faces import Faces
-from polyhedra.geometry import SKEW, angle, cross, dot, norm, unit
+from polyhedra.geometry import SKEW, angle, cross, norm, unit
 from polyhedra.rounds import Rounds
 
 TOLERANCE = 0.015  # how far a symmetry may move an edge from an edge
@@ -87,16 +87,14 @@ def _group(rotations: np.ndarray) -> np.ndarray:
     return group[np.r_[0, 1 + np.argsort(group[1:] @ SKEW @ SKEW[[1, 0, 2]])]]  # an order that owes nothing to the mesh
 
 
-def find_symmetries(faces: Faces, rounds: Rounds) -> tuple[np.ndarray, np.ndarray]:
-    """The group of rotations (s, 3, 3), identity first, and the point (3,) that they turn about."""
-    cones = faces.area * dot(faces.normal, faces.centroid)  # three times the volume from the origin to each face
-    centre = 0.75 * cones @ faces.centroid / cones.sum()
+def find_symmetries(faces: Faces, rounds: Rounds, centre: np.ndarray) -> np.ndarray:
+    """The group of rotations (s, 3, 3) about the centre of mass, identity first."""
     identity = np.eye(3)[None]
     flat = np.union1d(faces.face[rounds.straight], np.flatnonzero(~rounds.facet & (faces.area > 0)))
     rotations = _candidates(faces, flat, centre) if len(flat) else identity
     rotations = rotations[np.trace(rotations, axis1=1, axis2=2) < SAME]
     if len(rotations) == 0:
-        return identity, centre
+        return identity
     misfits = _misfits(faces, rounds, centre, rotations)
     best = np.argsort(misfits, kind="stable")[: min((misfits <= 1).sum(), 180)]
-    return _group(np.r_[identity, rotations[best]]), centre
+    return _group(np.r_[identity, rotations[best]])

@@ -31,7 +31,8 @@ def test_a_box():
 
 def test_arrays_are_ready_for_kernels(shop):
     solid = pickle.loads(pickle.dumps(polyhedra.from_mesh(shop.mesh(shop.bracket()), "bracket").scaled(2, "mm")))
-    kinds = {"triangles": np.int32, "lines": np.int32, "convex": bool, "smooth": bool, "line_convex": bool}
+    kinds = dict.fromkeys(["triangles", "lines", "curves"], np.int32)
+    kinds |= dict.fromkeys(["convex", "smooth", "line_convex"], bool)
     for name, value in vars(solid).items():
         if isinstance(value, np.ndarray):
             assert value.flags.c_contiguous and value.dtype == kinds.get(name, float), name
@@ -139,20 +140,10 @@ def test_symmetries_form_the_right_group_however_the_part_is_placed(shop, seed):
         assert max(shop.apart(lines @ T[:3, :3].T + T[:3, 3], lines) for T in group) < 0.01 * solid.diameter
 
 
-@pytest.mark.parametrize(
-    "mesh",
-    [
-        trimesh.creation.icosphere(1),
-        trimesh.creation.icosphere(3),
-        trimesh.creation.cylinder(8, 100, sections=64),
-        trimesh.creation.cylinder(30, 5, sections=16),
-        trimesh.creation.cone(1, 2),
-        trimesh.creation.torus(3, 1),
-    ],
-)
-def test_round_things_are_refused(mesh):
-    with pytest.raises(polyhedra.PolyhedronError, match="^thing: it is not polyhedral"):
-        polyhedra.from_mesh(mesh, "thing")
+@pytest.mark.parametrize("subdivisions", [1, 3])
+def test_a_ball_is_refused(subdivisions):
+    with pytest.raises(polyhedra.PolyhedronError, match="^thing: it is a ball"):
+        polyhedra.from_mesh(trimesh.creation.icosphere(subdivisions), "thing")
 
 
 @pytest.mark.parametrize(

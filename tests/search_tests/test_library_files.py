@@ -1,11 +1,13 @@
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import polyhedra
 import vdn
+from vdn.network import archive
 
 DATA = Path(__file__).parent / "data"
 
@@ -21,6 +23,35 @@ def test_a_library_of_format_1_opens_whole(bench):
     [found] = library.match(bench.picture(("box", pose)), bench.camera).detections
     assert bench.error(found, pose) < 3
     assert list(library.add([bench.library.solids["ell"]]).solids) == ["box", "ell"]
+
+
+def test_migration_keeps_every_array_and_adds_curves_and_spins(bench, tmp_path):
+    graph = bench.library.network.copy()
+    graph.nodes[next(iter(graph))]["prior"] = 0.123  # an edit that compiling again would lose
+    frozen = vdn.Library.from_network(graph).frozen
+    old = {name: a for name, a in frozen.arrays().items() if not name.startswith(("solids.curves", "solids.spin"))}
+    with mock.patch.object(archive, "FORMAT_VERSION", 1):
+        archive.write_archive(tmp_path / "old.vdn", {"labels": frozen.labels}, old)
+    for path in (tmp_path / "old.vdn", DATA / "format_1.vdn"):
+        library, (manifest, arrays) = vdn.load(path), archive.read_archive(path)
+        assert manifest["format_version"] == 1
+        for name, array in arrays.items():
+            np.testing.assert_array_equal(library.frozen.arrays()[name], array)
+        for solid in library.solids.values():
+            assert solid.curves.tolist() == list(range(len(solid.edges))) and not solid.spin.any()
+        library.save(tmp_path / "new.vdn")
+        assert archive.read_archive(tmp_path / "new.vdn")[0]["format_version"] == 2
+        assert list(vdn.load(tmp_path / "new.vdn").solids) == list(library.solids)
+
+
+@pytest.mark.parametrize("wrong", [-1, 5, 10**6])
+def test_a_curve_out_of_order_is_refused(bench, tmp_path, wrong):
+    frozen = bench.library.frozen
+    curves = frozen.solids["curves"].copy()
+    curves[1] = wrong
+    replace(frozen, solids=frozen.solids | {"curves": curves}).save(tmp_path / "wrong.vdn")
+    with pytest.raises(vdn.LibraryError, match="do not belong together"):
+        vdn.load(tmp_path / "wrong.vdn")
 
 
 INDICES = {

@@ -11,7 +11,6 @@ import numpy as np
 from polyhedra.solid import Polyhedron
 from vdn.compile.fragments import Fragment, described_lines, fragments
 from vdn.compile.sample import SLIVER, Sampled, model_of, sample_views
-from vdn.errors import ModelError
 from vdn.network.density import BINS, LOG_RATIO, features_of, smooth
 from vdn.network.models import Model
 from vdn.network.structure import Structure, canonical, compose, joints
@@ -38,6 +37,8 @@ class Description(NamedTuple):
 def describe(solid: Polyhedron) -> Description:
     count = described_lines(solid)
     model = model_of(solid, count)
+    if count == 0:
+        return Description(model, {})
     sampled = sample_views(model)
     weights = view_directions()[1]
     turns = _turns(sampled, solid.lines[:count].ravel())
@@ -56,8 +57,6 @@ def describe(solid: Polyhedron) -> Description:
                 signs = tuple(1 if code >> bit & 1 else -1 for bit in range(len(unturned.joints)))
                 structure, maps = canonical(unturned._replace(turns=signs))
                 found[structure] += [(lines[common][:, m >> 1] ^ (m & 1), views[common]) for m in np.array(maps)]
-    if not any(structure.size >= 3 for structure in found):
-        raise ModelError(f"{solid.name}: too few straight edges meet at corners for vdn to find it")
 
     symmetries = _line_symmetries(solid, count)
     described = {}

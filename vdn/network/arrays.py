@@ -18,6 +18,7 @@ from polyhedra.solid import Polyhedron
 from vdn.errors import LibraryError, NetworkError
 from vdn.network.archive import read_archive, write_archive
 from vdn.network.bounds import is_sound
+from vdn.network.migration import migrated
 from vdn.network.models import Model, Shapes, shapes_of, unpack
 
 SHARED, MEETING = range(2)  # how two matches touch: they hold one segment, or two of their segments meet
@@ -125,9 +126,10 @@ class Frozen:
             return {key.removeprefix(f"{name}."): a for key, a in arrays.items() if key.startswith(f"{name}.")}
 
         try:
+            arrays = migrated(arrays, manifest["format_version"])
             tuples = {name: kind(**group(name)) for name, kind in _GROUPS.items()}
             frozen = cls(manifest["labels"], solids=group("solids"), edges=arrays["edges"], **tuples)
-        except (KeyError, TypeError) as error:
+        except (IndexError, KeyError, TypeError, ValueError) as error:
             raise LibraryError(f"{path}: not a whole library ({error})") from error
         if not is_sound(frozen):
             raise LibraryError(f"{path}: its arrays do not belong together, so vdn did not write it")

@@ -46,8 +46,13 @@ def _solids(frozen: "Frozen") -> Iterator[bool | np.bool]:
         yield solids[field].shape[1:] == empty.shape[1:] and solids[field].dtype == empty.dtype
         yield _runs(solids[f"{field}_start"], count, len(solids[field]))
     yield all(
-        np.array_equal(solids[f"{field}_start"], solids["edges_start"]) for field in ("normals", "convex", "smooth")
+        np.array_equal(solids[f"{field}_start"], solids["edges_start"])
+        for field in ("normals", "convex", "smooth", "curves")
     )
+    yield (np.diff(solids["vertices_start"]) > 0).all()
+    rows = np.arange(len(solids["edges"])) - _each(solids["edges_start"][:-1], solids["edges_start"])[:, 0]
+    yield ((solids["curves"] == rows) | ((solids["curves"] == np.roll(solids["curves"], 1)) & (rows > 0))).all()
+    yield solids["spin"].shape == (count, 3) and solids["spin"].dtype == float
     for field, points in (("triangles", "vertices"), ("lines", "corners")):
         yield _within(
             solids[field], solids[field].shape, _each(np.diff(solids[f"{points}_start"]), solids[f"{field}_start"])

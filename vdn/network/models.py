@@ -1,6 +1,7 @@
 """A library's solids, packed into flat arrays: as the file keeps them, and as the kernels use them."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from polyhedra.solid import Polyhedron
 from vdn.network.views import VIEWS
 
 MAX_SIGHTED = 200  # lines and tangents of one model
+COMPASS = np.array([d for d in itertools.product((-1.0, 0.0, 1.0), repeat=3) if any(d)])  # 26 directions
 EMPTY: dict[str, np.ndarray] = {  # each array of a solid, with no rows
     "vertices": np.empty((0, 3)),
     "triangles": np.empty((0, 3), np.int32),
@@ -17,6 +19,7 @@ EMPTY: dict[str, np.ndarray] = {  # each array of a solid, with no rows
     "normals": np.empty((0, 2, 3)),
     "convex": np.empty(0, bool),
     "smooth": np.empty(0, bool),
+    "curves": np.empty(0, np.int32),
     "corners": np.empty((0, 3)),
     "lines": np.empty((0, 2), np.int32),
     "line_normals": np.empty((0, 2, 3)),
@@ -55,6 +58,7 @@ class Shapes(NamedTuple):
     normals: np.ndarray
     convex: np.ndarray
     smooth: np.ndarray
+    curves: np.ndarray  # as in `Polyhedron`: rows are counted from the object's first
     vertex_start: np.ndarray
     vertices: np.ndarray
     triangle_start: np.ndarray
@@ -62,6 +66,8 @@ class Shapes(NamedTuple):
     slack: np.ndarray
     symmetry_start: np.ndarray
     symmetries: np.ndarray  # (s, 3, 3)
+    spins: np.ndarray  # (objects, 3) the axis of a solid of revolution, or zeros
+    extremes: np.ndarray  # (objects, 26, 3) the furthest vertex in each direction of the `COMPASS`
 
 
 def starts(counts: Iterable[int]) -> np.ndarray:
@@ -77,6 +83,7 @@ def pack(models: Sequence[Model]) -> dict[str, np.ndarray]:
         arrays[f"{field}_start"] = starts(len(getattr(solid, field)) for solid in solids)
     return arrays | {
         "centre": np.array([solid.centre for solid in solids], float).reshape(-1, 3),
+        "spin": np.array([solid.spin for solid in solids], float).reshape(-1, 3),
         "diameter": np.array([solid.diameter for solid in solids], float),
         "slack": np.array([solid.slack for solid in solids], float),
         "sights": np.concatenate([np.empty(0, np.uint8), *(model.shown.ravel() for model in models)]),
@@ -90,7 +97,8 @@ def unpack(arrays: dict[str, np.ndarray], index: int, name: str, unit: str | Non
     fields = {field: arrays[field][slice(*arrays[f"{field}_start"][index : index + 2])] for field in EMPTY}
     diameter, slack = float(arrays["diameter"][index]), float(arrays["slack"][index])
     sights = arrays["sights"][slice(*VIEWS * arrays["sights_start"][index : index + 2])].reshape(VIEWS, -1)
-    solid = Polyhedron(name=name, unit=unit, centre=arrays["centre"][index], diameter=diameter, slack=slack, **fields)
+    fields |= {field: arrays[field][index] for field in ("centre", "spin")}
+    solid = Polyhedron(name=name, unit=unit, diameter=diameter, slack=slack, **fields)
     return Model(
         solid,
         int(arrays["described"][index]),
@@ -106,7 +114,9 @@ def shapes_of(arrays: dict[str, np.ndarray]) -> Shapes:
     def scaled(points: np.ndarray, owner: np.ndarray) -> np.ndarray:
         return (points - arrays["centre"][owner]) / arrays["diameter"][owner][..., None]
 
-    lines = arrays["sighted"]
+    lines, vertices = arrays["sighted"], scaled(arrays["vertices"], owners("vertices"))
+    each = (vertices[first:last] for first, last in itertools.pairwise(arrays["vertices_start"]))
+    extremes = [points[(points @ COMPASS.T).argmax(axis=0)] for points in each]
     return Shapes(
         line_start=arrays["sights_start"],
         lines=lines,
@@ -117,11 +127,14 @@ def shapes_of(arrays: dict[str, np.ndarray]) -> Shapes:
         normals=arrays["normals"],
         convex=arrays["convex"],
         smooth=arrays["smooth"],
+        curves=arrays["curves"],
         vertex_start=arrays["vertices_start"],
-        vertices=scaled(arrays["vertices"], owners("vertices")),
+        vertices=vertices,
         triangle_start=arrays["triangles_start"],
         triangles=arrays["triangles"],
         slack=arrays["slack"] / arrays["diameter"],
         symmetry_start=arrays["symmetries_start"],
         symmetries=np.ascontiguousarray(arrays["symmetries"][:, :3, :3]),
+        spins=arrays["spin"],
+        extremes=np.reshape(extremes, (-1, len(COMPASS), 3)),
     )

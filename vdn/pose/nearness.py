@@ -5,7 +5,8 @@ import numpy as np
 from polyhedra.jit import kernel
 from vdn.camera.intrinsics import Pinhole
 from vdn.network.models import Shapes
-from vdn.pose.geometry import between, project, rotate
+from vdn.pose.geometry import project, rotate
+from vdn.pose.spin import axis_of, undo_spin
 
 SAME_DEPTH = 0.2  # of the range, between poses that agree
 PLACE, PLACE_DEPTH = 0.3, 1.6  # diameters between the centres of poses in one place, and the ratio of their ranges
@@ -13,16 +14,21 @@ PLACE, PLACE_DEPTH = 0.3, 1.6  # diameters between the centres of poses in one p
 
 @kernel
 def poses_agree(shapes: Shapes, solid: int, a: np.ndarray, b: np.ndarray, camera: Pinhole, tolerance: float) -> bool:
-    """Whether, under some symmetry of the solid, no corner moves by more than `tolerance` pixels."""
+    """Whether, under some symmetry or spin of the solid, none of its extremes moves by over `tolerance` pixels."""
+    if not abs(a[2, 3] - b[2, 3]) < SAME_DEPTH * a[2, 3]:
+        return False
+    axis, extremes, twin = axis_of(shapes.spins, solid), shapes.extremes[solid], b.copy()
     for s in range(shapes.symmetry_start[solid], shapes.symmetry_start[solid + 1]):
-        agree = abs(a[2, 3] - b[2, 3]) < SAME_DEPTH * a[2, 3]
-        for end in range(2 * shapes.line_start[solid], 2 * shapes.line_start[solid + 1]):
-            if not agree:
+        for k in range(3):  # twin = b S
+            column = shapes.symmetries[s, 0, k], shapes.symmetries[s, 1, k], shapes.symmetries[s, 2, k]
+            twin[0, k], twin[1, k], twin[2, k] = rotate(b, column)
+        undo_spin(axis, twin, a)
+        for k in range(len(extremes)):
+            point = extremes[k, 0], extremes[k, 1], extremes[k, 2]
+            (u, v), (x, y) = project(a, camera, point), project(twin, camera, point)
+            if not (u - x) ** 2 + (v - y) ** 2 < tolerance * tolerance:
                 break
-            corner = between(shapes.lines, end >> 1, float(end & 1))
-            (u, v), (x, y) = project(a, camera, corner), project(b, camera, rotate(shapes.symmetries[s], corner))
-            agree = (u - x) ** 2 + (v - y) ** 2 < tolerance * tolerance
-        if agree:
+        else:
             return True
     return False
 

@@ -13,6 +13,7 @@ from vdn.picture.pixels import Pixels
 from vdn.pose.geometry import size_in_pixels
 from vdn.pose.least_squares import POSE, Equations, new_equations
 from vdn.pose.pieces import BEYOND, SHORTEST_PIECE, visible_pieces
+from vdn.pose.spin import axis_of, undo_spin
 from vdn.pose.steps import FLANK, PROFILE, find_steps
 from vdn.pose.terms import ON_LINE, improve, put_on_line
 
@@ -45,13 +46,14 @@ def _refine(
         pieces[kept] = pieces[p]
         kept += pieces[p].kind != BEYOND
     pieces, profile, lines = pieces[:kept], np.empty(2 * (reaches[0] + FLANK) + 1, PROFILE), np.empty(kept, ON_LINE)
-    misfit, count = 0.0, 0
+    misfit, count, start = 0.0, 0, pose.copy()
     for reach in reaches:
         find_steps(pixels, pose, reach, SPREAD[0] * reach + SPREAD[1], pieces, profile)
         count = _put_on_steps(pieces, pixels.noise, size_in_pixels(pose, pixels.camera), lines)
         for wider in (2, 1):
             outlier = wider * OUTLIER[0] * (reach - 1) + OUTLIER[1]
             misfit = improve(equations, lines[:count], pixels.camera, pose, outlier)
+            undo_spin(axis_of(shapes.spins, solid), pose, start)  # it would carry the pieces round with the facets
     return misfit / max(count - POSE, 1)
 
 

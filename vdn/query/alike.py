@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from polyhedra.jit import kernel
+from polyhedra.distances import nearest_segments
 from polyhedra.solid import Polyhedron
 from polyhedra.visibility import showing
 from vdn.network.models import Model
@@ -171,24 +171,7 @@ def _rule_out(solid: Polyhedron, others: np.ndarray, size: float, eyes: np.ndarr
     edge = np.repeat(np.arange(len(steps)), steps)
     fractions = (np.arange(len(edge)) - (np.cumsum(steps) - steps)[edge] + 0.5) / steps[edge]
     points = solid.edges[edge, 0] + fractions[:, None] * along[edge]
-    differs = _far_from(points, others, TOLERANCE * size)
+    differs = nearest_segments(points, np.ascontiguousarray(others))[0] > TOLERANCE * size
     points, edge = points[differs], edge[differs]
     local = solid.normals[edge], solid.convex[edge], solid.smooth[edge]
     alike[alike] = showing(solid, points, *local, eyes[alike]).sum(axis=1) < 2
-
-
-@kernel
-def _far_from(points: np.ndarray, edges: np.ndarray, reach: float) -> np.ndarray:
-    far = np.empty(len(points), np.bool_)
-    for i in range(len(points)):
-        far[i] = True
-        for e in range(len(edges)):
-            dd = dp = pp = 0.0
-            for k in range(3):
-                d, p = edges[e, 1, k] - edges[e, 0, k], points[i, k] - edges[e, 0, k]
-                dd, dp, pp = dd + d * d, dp + d * p, pp + p * p
-            t = min(max(dp / dd, 0.0), 1.0)
-            if pp - 2 * t * dp + t * t * dd < reach * reach:
-                far[i] = False
-                break
-    return far

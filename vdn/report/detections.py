@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from polyhedra.distances import nearest_segments
 from vdn.picture.view import View
 from vdn.pose.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, OUTSIDE, covers
 from vdn.report.derivation import derivation
 from vdn.report.results import Detection, EdgeEvidence, Rival, Step
-from vdn.report.symmetry import REFERENCE, nearest_symmetry, upright_symmetries
+from vdn.report.symmetry import REFERENCE, nearest_symmetry, spin_of, upright_symmetries, with_free_spin
 from vdn.score.compete import Verdict
 from vdn.score.hypothesis import Hypothesis, Judge
 from vdn.search.options import Options
@@ -22,6 +23,12 @@ FOUND, PARTIAL = 0.6, 0.3  # support of an edge
 _STATES = CLAIMED + 1
 _UNJUDGED = {DOUBLED: "shared", OUTSIDE: "outside", BEHIND: "hidden", CLAIMED: "shared"}
 _SAMPLES = (np.mgrid[:20, :20].reshape(2, -1).T + 0.5) / 20  # of a box, to measure what is visible in it
+
+
+def _longest_chord(tails: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    """The two furthest apart (2, 2) of the ends of a curve's pieces."""
+    tail, head = divmod(int(np.linalg.norm(tails[:, None] - heads, axis=2).argmax()), len(heads))
+    return np.array([tails[tail], heads[head]])
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Reporter:
         x, y, z = pose.R @ solid.centre
         jacobian = np.diag([1, 1, 1, *[solid.diameter] * 3])
         jacobian[3:, :3] = [[0, -z, y], [z, 0, -x], [-y, x, 0]]
-        root = np.linalg.solve(np.tril(found.information), jacobian.T)
+        root = with_free_spin(np.linalg.inv(np.tril(found.information)), pose.R @ solid.spin) @ jacobian.T
         corners = self.view.camera.project(pose.apply(solid.vertices))
         low, high = np.nanmin(corners, axis=0).tolist(), np.nanmax(corners, axis=0).tolist()
         return Detection(
@@ -62,22 +69,28 @@ class Reporter:
             box=(low[0], low[1], high[0] - low[0], high[1] - low[1]),
             edges=self.edges(found),
             derivation=self._derivation(found),
+            spin=spin_of(solid),
         )
 
     def _canonical(self, found: Hypothesis) -> Hypothesis:
         """The same hypothesis under the symmetry to report, with its pieces on the edges that now lie there."""
         solid, R = self.judge.network.solid(found.solid), found.pose[:, :3]
-        symmetries = solid.symmetries
+        symmetries, spin = solid.symmetries, spin_of(solid)
         if self.options.up is not None:
-            symmetries = upright_symmetries(R, symmetries, np.array(self.options.axis), np.array(self.options.up))
-        turn = symmetries[nearest_symmetry(R, symmetries, self.reference), :3, :3]
+            axis, up = np.array(self.options.axis), np.array(self.options.up)
+            symmetries, spin = upright_symmetries(R, symmetries, spin, axis, up)
+        turn = nearest_symmetry(R, symmetries, spin, self.reference)[:3, :3]
         if np.trace(turn) > 3 - 1e-9:
             return found
-        pieces, middles = found.pieces.copy(), solid.edges.mean(axis=1) - solid.centre
-        on_edge = pieces["kind"] <= BEYOND
-        shown, which = np.unique(pieces["edge"][on_edge], return_inverse=True)
-        apart = (middles**2).sum(axis=1) - 2 * middles[shown] @ turn @ middles.T  # squared, less a constant
-        pieces["edge"][on_edge] = apart.argmin(axis=1)[which]
+        pieces = found.pieces.copy()
+        on_edge, probe = pieces["kind"] <= BEYOND, pieces["kind"] == BEYOND
+        # An edge's middle piece stands for it, since its ends lie on other edges too.
+        own = pieces[on_edge & ~probe]
+        shown, first, count = np.unique(own["edge"], return_index=True, return_counts=True)
+        points = np.column_stack([own[name][first + count // 2] for name in "xyz"])
+        moved = solid.curves.copy()
+        moved[shown] = solid.curves[nearest_segments(solid.centre + solid.diameter * points @ turn, solid.edges)[1]]
+        pieces["edge"][on_edge] = moved[pieces["edge"][on_edge]]
         return replace(found, pose=np.c_[R @ turn, found.pose[:, 3]], pieces=pieces)
 
     def _visible(self, found: Hypothesis, others: Sequence[Hypothesis]) -> float:
@@ -96,7 +109,8 @@ class Reporter:
 
     def edges(self, found: Hypothesis) -> tuple[EdgeEvidence, ...]:
         pieces = found.pieces.compress(found.pieces["kind"] < BEYOND)
-        starts = np.diff(pieces["edge"], prepend=-1) != 0  # an edge's pieces lie together, in order
+        pieces = pieces[np.argsort(pieces["edge"], kind="stable")]  # a symmetry may have given two edges one row
+        starts = np.diff(pieces["edge"], prepend=-1) != 0
         first, last, which = np.flatnonzero(starts), np.flatnonzero(np.roll(starts, -1)), starts.cumsum() - 1
         by_state = np.bincount(_STATES * which + pieces["state"], pieces["length"], _STATES * len(first))
         by_state = by_state.reshape(-1, _STATES)
@@ -104,11 +118,15 @@ class Reporter:
         supports = supports / (by_state[:, OPEN] + 1e-9)
         middles = np.column_stack([pieces["u"], pieces["v"]])
         half = np.column_stack([pieces["ny"], -pieces["nx"]]) * pieces["length"][:, None] / 2
-        ends = self.view.to_original(np.stack([(middles - half)[first], (middles + half)[last]], axis=1))
+        tails, heads = middles - half, middles + half
+        ends = np.stack([tails[first], heads[last]], axis=1)
+        for k in np.flatnonzero(np.bincount(self.judge.network.solid(found.solid).curves)[pieces["edge"][first]] > 1):
+            ends[k] = _longest_chord(tails[which == k], heads[which == k])
+        ends = self.view.to_original(ends)
         columns = pieces["edge"][first], ends.round(2).reshape(-1, 4), supports, by_state
         listed, shortest = [], found.level.pixels.noise.shortest * found.level.scale
         for edge, line, support, lengths in zip(*(column.tolist() for column in columns), strict=True):
-            if sum(lengths) >= shortest:  # a rim's many tiny edges are not listed
+            if sum(lengths) >= shortest:
                 judged = "found" if support > FOUND else "partial" if support > PARTIAL else "missing"
                 state: Any = _UNJUDGED.get(lengths.index(max(lengths)), judged)
                 listed.append(EdgeEvidence(edge, tuple(line), round(support, 3), state))

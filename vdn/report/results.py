@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vdn.pose.transform import Pose
-from vdn.report.symmetry import nearest_symmetry
+from vdn.report.symmetry import Spin, nearest_symmetry
 
 Line = tuple[float, float, float, float]  # x0, y0, x1, y1
 
@@ -24,8 +24,9 @@ class EdgeEvidence(NamedTuple):
     """What the picture shows along one visible edge of a model."""
 
     edge: int
-    """Its row in the solid's `edges`."""
+    """Its row in the solid's `edges`. A rim or another curve is one edge, known by its first row."""
     line: Line
+    """From one end of what shows to the other. Of a curve, its longest chord."""
     support: float
     """From 0 to 1, over the part of it that could be judged."""
     state: Literal["found", "partial", "missing", "hidden", "outside", "shared"]
@@ -62,7 +63,10 @@ class Detection:
     """The probability that this model and pose are right, up to symmetry, given this library."""
     pose: Pose
     covariance: np.ndarray = field(repr=False)
-    """(6, 6) of (ω, δ), both in the camera's frame, where the true pose is exp([ω]×) R and t + δ. ω is in radians."""
+    """(6, 6) of (ω, δ), both in the camera's frame, where the true pose is exp([ω]×) R and t + δ. ω is in radians.
+
+    A turn about the axis of a `spin` has the variance π² / 3, of an angle that could be anything.
+    """
     symmetries: np.ndarray = field(repr=False)
     """(s, 4, 4), the identity first: `pose @ symmetry` shows the same part in the same place."""
     rivals: tuple[Rival, ...]
@@ -76,14 +80,17 @@ class Detection:
     """The matches that led to it, each after its parents. Empty for a pose that the caller gave."""
     reason: str | None = None
     """Why it was rejected, if it was."""
+    spin: Spin | None = field(default=None, repr=False)
+    """Of a solid of revolution: any turn about this axis of the model also shows the same part in the same place."""
 
     def nearest(self, pose: Pose | ArrayLike) -> Pose:
         """Of the poses that symmetry makes equivalent to this one, that whose rotation is nearest to `pose`'s."""
-        return self.pose @ self.symmetries[nearest_symmetry(self.pose.R, self.symmetries, Pose.of(pose).R)]
+        return self.pose @ nearest_symmetry(self.pose.R, self.symmetries, self.spin, Pose.of(pose).R)
 
     def to_json(self, derivation: bool = False) -> dict[str, Any]:
         line = _posed(self) | {
             "covariance": self.covariance.tolist(),
+            "spin": self.spin and {"axis": self.spin.axis.tolist(), "point": self.spin.point.tolist()},
             "visible": self.visible,
             "box": list(self.box),
             "rivals": [_posed(rival) for rival in self.rivals],

@@ -9,10 +9,11 @@ import numpy as np
 
 import vdn
 from benchmarks.tables import table
-from benchmarks.truth import Record, Shot, library_of, shots, tally, which_object
+from benchmarks.truth import Record, Shot, library_of, objects_found, shots, tally
 from vdn.api.find import find
 from vdn.match.figure import CHANCE_RATIO
 from vdn.match.matcher import Matcher
+from vdn.match.relater import Relater
 from vdn.network.density import ANGLE, BINS, bin_edges
 from vdn.picture.view import Level
 from vdn.search.observer import Observer
@@ -25,8 +26,8 @@ def table_1(dataset: Path) -> None:
     library, rows = library_of(dataset), []
     for shot in shots(dataset):
         run = Record(library, shot)
-        owners = [which_object(library, h.solid, h.pose, shot) for h in run.search.hypotheses]
-        if not (correct := set(owners) - {None}):
+        owners = objects_found(library, run.search.hypotheses, shot)
+        if not (correct := set(owners) - {-1}):
             continue
         last = max(map(owners.index, correct))
         iterations = run.refined_in[last]
@@ -80,7 +81,7 @@ def without_densities(library: vdn.Library) -> vdn.Library:
 class Shuffled(Observer):
     """Gives GROPER's likelihoods to the wrong pairs."""
 
-    def level_started(self, level: Level, matcher: Matcher) -> None:
+    def level_started(self, level: Level, matcher: Matcher, relater: Relater | None) -> None:
         np.random.default_rng(0).shuffle(matcher.ranking.affinity)
 
 

@@ -24,9 +24,9 @@ import polyhedra
 import vdn
 from benchmarks.flats import walls
 from benchmarks.perceptron import Examples, fit, joined, linear, surprise
-from benchmarks.truth import Record, Shot, library_of, shots, which_object
+from benchmarks.truth import Record, Shot, library_of, objects_found, shots, which_objects
 from vdn.score.compete import settle
-from vdn.score.weights import SCORE_MEASURES, SCREEN_MEASURES, SHIPPED, Weights, screen_measures
+from vdn.score.weights import MEASURES, SHIPPED, Weights, tally_measures
 
 SETS = {  # folder: arguments of benchmarks.scenes
     "parts_a": "parts --seed 101 --images 24 --size 800 600 --focal 950",
@@ -47,6 +47,12 @@ SETS = {  # folder: arguments of benchmarks.scenes
     "empty_c": "empty --seed 116 --images 40 --samples 16",
     "printed_b": "printed --seed 117 --images 40 --focal 520 --samples 16",
     "spread_a": "spread --seed 118 --images 16 --samples 16",
+    "designs_a": "designs --seed 119 --images 30 --samples 16",
+    "hardware_a": "hardware --seed 120 --images 30 --samples 16",
+    "designs_b": "designs --seed 121 --images 30 --focal 650 --samples 16",
+    "designs_c": "designs --seed 122 --images 30 --focal 1000 --samples 16",
+    "hardware_b": "hardware --seed 123 --images 30 --focal 950 --samples 16",
+    "designs_d": "designs --seed 124 --images 30 --focal 550 --samples 16",
 }
 WALLS, WALL_PICTURES = "walls", 240  # pictures that hold no part
 ONE_MODEL = "blocks_a", "printed_a", "printed_b", "trays_a", "spread_a"
@@ -54,7 +60,11 @@ SAMPLED = 80  # completed matches of each search
 FLOOR = -9.0  # competitions down to these log odds are examples
 PASSES = 4, 2, 1  # each takes every so many-th picture
 EXACT, WARPED, ROUGH = 5.0, 9.0, 8.0  # pixels from the truth: as rendered, once worsened, and before refinement
-RULE_OF_THUMB = Weights(linear(SCREEN_MEASURES, -6, found_share=10), linear(SCORE_MEASURES, -16, overall=24))
+RULE_OF_THUMB = Weights(
+    linear(MEASURES["completed"], -6, found_share=10),
+    linear(MEASURES["aligned"], -21, log_found=12, log_exact=12, log_own=-5, log_length=2),
+    linear(MEASURES["score"], -16, overall=24),
+)
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 
 
@@ -104,34 +114,34 @@ def trials_on_walls(parts: vdn.Library, step: int) -> Iterator[Trial]:
         yield Trial(vdn.compile_library([polyhedra.box(*sides)]) if i % 3 else parts, shot, EXACT)
 
 
-def screen_examples(trial: Trial, run: Record) -> Examples:
+def screen_examples(trial: Trial, poses: np.ndarray) -> Examples:
     """Some completed 3D matches, each on its own: is it near enough to the truth to refine?"""
-    some = np.random.default_rng(0).permutation(run.poses[run.poses["completed"]])[:SAMPLED]
-    near = [which_object(trial.library, p["solid"], p["pose"], trial.shot, ROUGH) is not None for p in some]
-    return Examples(screen_measures(some["tally"]), np.array(near, bool), np.arange(len(near)))
+    some = np.random.default_rng(0).permutation(poses[poses["completed"]])[:SAMPLED]
+    near = which_objects(trial.library, some["solid"], some["pose"], trial.shot, ROUGH) >= 0
+    return Examples(tally_measures(some["tally"]), near, np.arange(len(near)))
 
 
 def score_examples(trial: Trial, run: Record) -> Examples:
     """The competitions, as the weights of the search settle them. A second answer for one object is wrong."""
     measured, right, contests, taken = [], [], [], set()
     for contest, (contenders, _) in enumerate(settle(run.search.judge, run.search.hypotheses, FLOOR)):
-        objects = [which_object(trial.library, h.solid, h.pose, trial.shot, trial.tolerance) for h in contenders]
+        objects = objects_found(trial.library, contenders, trial.shot, trial.tolerance)
         measured += [found.measured for found in contenders]
-        right += [index is not None and index not in taken for index in objects]
+        right += [index >= 0 and index not in taken for index in objects]
         contests += [contest] * len(contenders)
         taken.add(objects[0])
     return Examples(np.array(measured), np.array(right, bool), np.array(contests, int))
 
 
-def examples_in(folder: Path, name: str, weights: Weights, step: int) -> tuple[Examples, Examples]:
-    """For the screen and for the score."""
+def examples_in(folder: Path, name: str, weights: Weights, step: int) -> list[Examples]:
+    """For each of the `Weights`."""
     if name == WALLS:
         trials = trials_on_walls(library_of(folder / "parts_a"), step)
     else:
         trials = trials_on_scenes(folder / name, step)
     runs = ((trial, Record(trial.library, trial.shot, weights)) for trial in trials)
-    screen, score = zip(*((screen_examples(*run), score_examples(*run)) for run in runs), strict=True)
-    return joined(screen), joined(score)
+    examples = [(screen_examples(t, r.poses), screen_examples(t, r.alignments), score_examples(t, r)) for t, r in runs]
+    return [joined(some) for some in zip(*examples, strict=True)]
 
 
 def refitted(folder: Path, weights: Weights, step: int) -> Weights:

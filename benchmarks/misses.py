@@ -11,11 +11,21 @@ import numpy as np
 
 import vdn
 from benchmarks.tables import table
-from benchmarks.truth import Placed, Record, Shot, library_of, shots, true_seeds, which_object
+from benchmarks.truth import Placed, Record, Shot, library_of, objects_found, shots, true_seeds, which_objects
 from vdn.match.matcher import Matcher
 from vdn.score.compete import Verdict
 
-STAGES = ("segments", "primitive matches", "extension", "specialization", "pose", "refinement", "score", "competition")
+STAGES = (
+    "relations",
+    "segments",
+    "primitive matches",
+    "extension",
+    "specialization",
+    "pose",
+    "refinement",
+    "score",
+    "competition",
+)
 
 
 def lines_of_segments(library: vdn.Library, matcher: Matcher, placed: Placed, camera: vdn.Camera) -> np.ndarray:
@@ -31,13 +41,18 @@ def lines_of_segments(library: vdn.Library, matcher: Matcher, placed: Placed, ca
 
 
 def stage(library: vdn.Library, run: Record, shot: Shot, index: int, tolerance: float) -> str:
-    placed, matcher, solved = shot.objects[index], run.matcher, run.poses
-    number, pool = library.frozen.solid_number(placed.model), matcher.pool
-    if right := [h for h in run.search.hypotheses if which_object(library, h.solid, h.pose, shot, tolerance) == index]:
+    placed, matcher, solved, hypotheses = shot.objects[index], run.matcher, run.poses, run.search.hypotheses
+    owners = objects_found(library, hypotheses, shot, tolerance)
+    if right := [h for h, owner in zip(hypotheses, owners, strict=True) if owner == index]:
         return "competition" if max(h.log_odds for h in right) > 0 else "score"
-    completed = solved["pose"][(solved["solid"] == number) & solved["completed"]]
-    if any(which_object(library, number, pose, shot, 2 * tolerance) == index for pose in completed):
-        return "refinement"
+    for poses in (solved, run.alignments):
+        completed = poses[poses["completed"]]
+        if index in which_objects(library, completed["solid"], completed["pose"], shot, 2 * tolerance):
+            return "refinement"
+    number = library.frozen.solid_number(placed.model)
+    if matcher is None or len(library.frozen.model(number).appearance.viewpoints):
+        return "relations"
+    pool = matcher.pool
     lines, held = lines_of_segments(library, matcher, placed, shot.camera), pool.segments[: pool.size[0]]
     on_object = ((lines[held >> 1] >= 0) | (held < 0)).all(axis=1)
     sizes = library.frozen.nodes.size[pool.node[: pool.size[0]]]
@@ -50,9 +65,9 @@ def stage(library: vdn.Library, run: Record, shot: Shot, index: int, tolerance: 
     return "specialization" if (on_object & (sizes >= 3)).any() else "extension"
 
 
-def found_in(library: vdn.Library, verdicts: list[Verdict], shot: Shot, tolerance: float) -> set[int | None]:
+def found_in(library: vdn.Library, verdicts: list[Verdict], shot: Shot, tolerance: float) -> set[int]:
     winners = [verdict.winner for verdict in verdicts if verdict.score >= vdn.Options.min_score]
-    return {which_object(library, h.solid, h.pose, shot, tolerance) for h in winners}
+    return set(objects_found(library, winners, shot, tolerance))
 
 
 def breakdown(dataset: Path, library: vdn.Library, tolerance: float = 5.0) -> Counter[str]:

@@ -20,8 +20,8 @@ class Examples(NamedTuple):
 
 
 def joined(some: Sequence[Examples]) -> Examples:
-    some = [examples for examples in some if len(examples.contest)]
-    firsts = np.cumsum([0, *(examples.contest.max() + 1 for examples in some)])
+    some = [examples for examples in some if len(examples.contest)] or some[:1]
+    firsts = np.cumsum([0, *(examples.contest.max(initial=-1) + 1 for examples in some)])
     renumbered = [e._replace(contest=e.contest + first) for e, first in zip(some, firsts, strict=False)]
     return Examples(*map(np.concatenate, zip(*renumbered, strict=True)))
 

@@ -1,24 +1,26 @@
 """A data set's pictures with their reference poses, and the search's hypotheses judged against them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 import vdn
 from benchmarks.dataset import picture_path, read, scenes
 from benchmarks.score import Fit, claim
-from polyhedra import Polyhedron
 from vdn.api.find import new_search
 from vdn.match.matcher import Correspondences, Matcher
+from vdn.match.relater import Relater
 from vdn.picture.view import Level
+from vdn.pose.align import ALIGNMENT, Aligned
 from vdn.pose.complete import TALLY
 from vdn.pose.propose import Solved
 from vdn.score.hypothesis import Hypothesis
 from vdn.score.weights import Weights
 from vdn.search.observer import Observer
-from vdn.search.seeds import Seed
+from vdn.search.seeds import Seed, centred
 
 
 class Placed(NamedTuple):
@@ -46,6 +48,8 @@ SOLVED = np.dtype(
         ("tally", TALLY),
     ]
 )
+# And one that was aligned from a view.
+ALIGNED = np.dtype([("pair", int), ("solid", int), ("pose", float, (3, 4)), ("completed", bool), ("tally", ALIGNMENT)])
 
 
 class Record(Observer):
@@ -59,21 +63,26 @@ class Record(Observer):
         seeds: Iterable[Seed] = (),
         **options: Any,
     ) -> None:
-        self.rounds, self._batches = 0, [np.empty(0, SOLVED)]
+        self.rounds, self._batches, self._alignments = 0, [np.empty(0, SOLVED)], [np.empty(0, ALIGNED)]
         self.refined_in: list[int] = []  # the round of each hypothesis
         given = shot.picture, shot.camera, vdn.Options(threads=1, **options)
         self.search = new_search(library.frozen, *given, self, weights)
         self.verdicts = self.search.run(seeds).verdicts
-        self.poses = np.concatenate(self._batches)
+        self.poses, self.alignments = np.concatenate(self._batches), np.concatenate(self._alignments)
 
-    def level_started(self, level: Level, matcher: Matcher) -> None:
-        self.level, self.matcher = level, matcher
+    def level_started(self, level: Level, matcher: Matcher | None, relater: Relater | None) -> None:
+        self.level, self.matcher, self.relater = level, matcher, relater
 
     def solved(self, given: Correspondences, solved: Solved) -> None:
         self._batches.append(batch := np.empty(len(solved.row), SOLVED))
         batch["scale"], batch["round"], batch["pooled"] = self.level.scale, self.rounds + 1, self.matcher.pool.size[0]
         batch["match"], batch["solid"] = given.match[solved.row], given.solid[solved.row]
         batch["pose"], batch["completed"], batch["tally"] = solved.pose, solved.completed, solved.tally
+
+    def aligned(self, overlays: np.ndarray, solids: np.ndarray, aligned: Aligned) -> None:
+        self._alignments.append(batch := np.empty(len(solids), ALIGNED))
+        batch["pair"], batch["solid"] = overlays["pair"], solids
+        batch["pose"], batch["completed"], batch["tally"] = aligned
 
     def refined(self, found: Hypothesis) -> None:
         self.refined_in.append(self.rounds + 1)
@@ -106,24 +115,41 @@ def true_seeds(library: vdn.Library, shot: Shot) -> list[Seed]:
     return [Seed(library.frozen.solid_number(o.model), o.pose, reach=3) for o in known]
 
 
-def pose_error(solid: Polyhedron, pose: np.ndarray, truth: vdn.Pose, camera: vdn.Camera) -> float:
-    """How far a corner is from its place, in pixels at a width of 640; infinite if 0.2 diameters off in space."""
-    ours = ((solid.corners - solid.centre) @ pose[:, :3].T) + pose[:, 3] * solid.diameter
-    theirs = truth.apply(solid.corners @ solid.symmetries[:, :3, :3].mT + solid.symmetries[:, None, :3, 3])
-    if np.linalg.norm(ours - theirs, axis=2).max(axis=1).min() > 0.2 * solid.diameter:
-        return np.inf
-    return (
-        np.linalg.norm(camera.project(ours) - camera.project(theirs), axis=2).max(axis=1).min() * 640 / camera.size[0]
-    )
+def pose_errors(
+    library: vdn.Library, number: int, poses: np.ndarray, truth: vdn.Pose, camera: vdn.Camera
+) -> np.ndarray:
+    """For kernels' poses (n, 3, 4): how far the solid is from its place, up to symmetry, in pixels at a width of 640.
+
+    It is infinite for one that is 0.2 diameters off in space.
+    """
+    solid, points = library.frozen.solid(number), library.frozen.shapes.extremes[number]
+    spins = Rotation.from_rotvec(np.radians(np.arange(0, 360, 3 if solid.spin.any() else 360))[:, None] * solid.spin)
+    turns = (spins.as_matrix()[:, None] @ solid.symmetries[:, :3, :3]).reshape(-1, 3, 3)
+    true = centred(library.frozen, number, truth)
+    errors, near = np.full(len(poses), np.inf), np.linalg.norm(poses[:, :, 3] - true[:, 3], axis=1) < 0.2
+    nearest = turns[np.einsum("nij,sij->ns", true[:, :3].T @ poses[near, :, :3], turns).argmax(axis=1)]
+    ours = points @ poses[near, :, :3].mT + poses[near, None, :, 3]
+    theirs = points @ (true[:, :3] @ nearest).mT + true[:, 3]
+    pixels = np.linalg.norm(np.subtract(*(p[..., :2] / p[..., 2:] for p in (ours, theirs))), axis=2).max(axis=1)
+    errors[near] = np.where(np.linalg.norm(ours - theirs, axis=2).max(axis=1) < 0.2, pixels, np.inf)
+    return errors * camera.K[0, 0] * 640 / camera.size[0]
 
 
-def which_object(library: vdn.Library, number: int, pose: np.ndarray, shot: Shot, tolerance: float = 5.0) -> int | None:
-    """The object of the shot that a pose of a model has found, if any."""
-    solid = library.solids[library.frozen.labels["objects"][number]]
+def which_objects(
+    library: vdn.Library, numbers: np.ndarray, poses: np.ndarray, shot: Shot, tolerance: float = 5.0
+) -> np.ndarray:
+    """For each pose of a model, the object of the shot that it has found, or -1."""
+    found, names = np.full(len(poses), -1), library.frozen.labels["objects"]
     for i, placed in enumerate(shot.objects):
-        if placed.model == solid.name and pose_error(solid, pose, placed.pose, shot.camera) < tolerance:
-            return i
-    return None
+        if placed.model in names and len(own := np.flatnonzero(numbers == (number := names.index(placed.model)))):
+            found[own[pose_errors(library, number, poses[own], placed.pose, shot.camera) < tolerance]] = i
+    return found
+
+
+def objects_found(library: vdn.Library, found: Sequence[Hypothesis], shot: Shot, tolerance: float = 5.0) -> list[int]:
+    """The same for hypotheses."""
+    numbers, poses = np.array([h.solid for h in found]), np.reshape([h.pose for h in found], (-1, 3, 4))
+    return which_objects(library, numbers, poses, shot, tolerance).tolist()
 
 
 def judged(

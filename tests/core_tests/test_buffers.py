@@ -11,7 +11,7 @@ from vdn.picture.split import stretches
 def test_every_pair_of_crowded_ends_is_found():
     tails = np.random.default_rng(0).uniform(40, 60, (400, 2))
     a, b = near_pairs(tails, np.full(400, 50.0), (100, 100))
-    assert len({*zip(a.tolist(), b.tolist(), strict=True)}) == len(a) == 400 * 398 // 2
+    assert len({*zip(a.tolist(), b.tolist(), strict=True)}) == len(a) == 400 * 399 // 2
 
 
 def test_every_stretch_of_a_lattice_is_offered():

@@ -11,7 +11,7 @@ from vdn.match.figure import new_figure
 from vdn.match.specialize import KEPT, Edge, _misfit, _peaking, shortlist
 from vdn.network.rigidity import ENTRIES, corner_shapes, rigidity_forms
 from vdn.pose.first import weak_pose
-from vdn.search.rounds import best_rows
+from vdn.search.proposals import best_rows
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
 rngs = st.integers(0, 10**6).map(np.random.default_rng)

@@ -31,10 +31,10 @@ def compile_network(
     """The network of these models and of those that are `present`, which are not described again."""
     kept, unit = list(present), checked_unit(unit)
     solids = read_solids(sources, skip_bad, progress)
-    if taken := sorted({solid.name for solid in solids} & {model.solid.name for model, _ in kept}):
+    if taken := sorted({solid.name for solid in solids} & {model.solid.name for model, *_ in kept}):
         raise ModelError(f"the library already has {printable(', '.join(taken))}: remove the old model first")
-    every = in_one_unit(solids, unit, [model.solid for model, _ in kept])
-    kept = [Description(replace(model, solid=solid), views) for solid, (model, views) in zip(every, kept, strict=False)]
+    every = in_one_unit(solids, unit, [model.solid for model, *_ in kept])
+    kept = [old._replace(model=replace(old.model, solid=solid)) for solid, old in zip(every, kept, strict=False)]
     outcomes = _describe_all(every[len(kept) :], executor, progress)
     described = [outcome for outcome in outcomes if isinstance(outcome, Description)]
     report([outcome for outcome in outcomes if isinstance(outcome, str)], len(described), skip_bad)

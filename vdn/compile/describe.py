@@ -4,19 +4,26 @@ A solid is described on its own, in fixed bins, so solids can be described in pa
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from polyhedra.solid import Polyhedron
+from vdn.compile.appearance import appearance_of
 from vdn.compile.fragments import Fragment, described_lines, fragments
 from vdn.compile.sample import SLIVER, Sampled, model_of, sample_views
+from vdn.errors import ModelError
 from vdn.network.density import BINS, LOG_RATIO, features_of, smooth
+from vdn.network.index import filed
 from vdn.network.models import Model
 from vdn.network.structure import Structure, canonical, compose, joints
 from vdn.network.views import view_directions
 
 RAREST = 0.012  # share of the views that an occurrence must show in
+# A plain polyhedron has at most so many lines, so small a share of other straight edges, and no fillet deeper than
+# this share of its diameter.
+FEW_LINES, DETAIL, SHARP = 60, 0.005, 0.003
 PARALLEL = np.cos(np.radians(1.5))
 
 
@@ -32,13 +39,37 @@ class ViewDescription(NamedTuple):
 class Description(NamedTuple):
     model: Model
     views: dict[Structure, ViewDescription]
+    classes: dict[int, np.ndarray]  # the pairs (m, 2) of its appearance's elements in each class of a relation
 
 
 def describe(solid: Polyhedron) -> Description:
     count = described_lines(solid)
     model = model_of(solid, count)
-    if count == 0:
-        return Description(model, {})
+    figures = _figures(model) if count else {}
+    if is_plain(solid, count) and any(structure.size >= 3 for structure in figures):
+        return Description(model, figures, {})
+    appearance, pairs = appearance_of(solid)
+    if not len(pairs):
+        raise ModelError(f"{solid.name}: its views show no lines or arcs for vdn to find it by")
+    numbers = filed(appearance.seen, pairs)["number"]
+    order = np.argsort(numbers, kind="stable")
+    classes, firsts = np.unique(numbers[order], return_index=True)
+    by_class = dict(zip(classes.tolist(), np.split(pairs[order], firsts[1:]), strict=True))
+    return Description(replace(model, appearance=appearance), figures, by_class)
+
+
+def is_plain(solid: Polyhedron, count: int) -> bool:
+    """Whether a solid's first `count` lines are what its views show: they meet at sharp corners, and bores are all else."""
+    lengths = np.linalg.norm(solid.edges[:, 1] - solid.edges[:, 0], axis=1)
+    straight = np.bincount(solid.curves)[solid.curves] == 1
+    undescribed = lengths[count:][(straight & ~solid.smooth)[count:]].sum()
+    rounded = (solid.smooth & solid.convex).any() or solid.slack > SHARP * solid.diameter
+    loose = (np.bincount(solid.lines[:count].ravel()) == 1).any()
+    return 0 < count <= FEW_LINES and not rounded and not loose and undescribed <= DETAIL * lengths[:count].sum()
+
+
+def _figures(model: Model) -> dict[Structure, ViewDescription]:
+    solid, count = model.solid, model.described
     sampled = sample_views(model)
     weights = view_directions()[1]
     turns = _turns(sampled, solid.lines[:count].ravel())
@@ -67,7 +98,7 @@ def describe(solid: Polyhedron) -> Description:
         described[structure] = ViewDescription(
             _densities(structure, lines, views, sampled, weights), prior, occurrences, shares
         )
-    return Description(model, described)
+    return described
 
 
 def _turns(sampled: Sampled, tails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,18 +10,25 @@ import numpy as np
 
 from vdn.compile.describe import Description, ViewDescription
 from vdn.network.density import features_of
-from vdn.network.graph import Combination, add_combination, add_node, add_specialization, new_network
+from vdn.network.graph import Combination, add_combination, add_node, add_specialization, generalization, new_network
 from vdn.network.names import name_of
+from vdn.network.related import is_related, share_of_views
+from vdn.network.relations import ARC, CLASSES, RELATIONS, Relation, class_bounds
 from vdn.network.structure import ElementMap, Structure, automorphisms, compose, is_face, parts
 
 Part = tuple[Structure, ElementMap]
+
+LINE = Structure(((0, 1),), (), (0,))
 
 
 def organise(descriptions: Iterable[Description], unit: str | None) -> nx.MultiDiGraph:
     graph = new_network(unit)
     shown: dict[Structure, dict[str, ViewDescription]] = defaultdict(dict)
-    for model, structures in sorted(descriptions, key=lambda description: description.model.solid.name):
+    classes: dict[int, dict[str, np.ndarray]] = defaultdict(dict)
+    for model, structures, pairs in sorted(descriptions, key=lambda description: description.model.solid.name):
         graph.graph["objects"][model.solid.name] = model
+        for number, some in pairs.items():
+            classes[number][model.solid.name] = some
         for structure, view in structures.items():
             shown[structure][model.solid.name] = view
 
@@ -50,14 +57,55 @@ def organise(descriptions: Iterable[Description], unit: str | None) -> nx.MultiD
             node = node_id(structure)
             parents = node_id(first[0]), node_id(second[0])
             add_combination(graph, Combination(f"{node}#{i}", node, parents, (first[1], second[1])))
+    for number, objects_pairs in sorted(classes.items()):
+        _add_class(graph, number, objects_pairs)
     return graph
+
+
+def _add_class(graph: nx.MultiDiGraph, number: int, pairs: dict[str, np.ndarray]) -> None:
+    """A class of a relation, and its specialization to each object that shows it with these pairs."""
+    relation, models = RELATIONS[number // CLASSES**2], graph.graph["objects"]
+    shared, priors = f"{relation.relation}:{number}", {}
+    name = (
+        relation.relation
+        + " "
+        + ", ".join(f"{low:.2f}..{high:.2f}" for low, high in class_bounds(number)[: relation.size])
+    )
+    add_node(graph, shared, name, relation)
+    add_specialization(graph, _relation_node(graph, relation), shared)
+    for owner, some in pairs.items():
+        appearance = models[owner].appearance
+        shares = appearance.viewpoints["share"][appearance.seen["viewpoint"][some[:, 0]]]
+        priors[owner] = share_of_views(appearance, some)
+        held = {"object": owner, "occurrences": some[:, : relation.size], "shares": shares}
+        add_node(graph, f"{shared}/{owner}", f"{name} of {owner}", relation, prior=priors[owner], **held)
+        add_specialization(graph, shared, f"{shared}/{owner}")
+    graph.nodes[shared]["prior"] = sum(priors.values()) / len(models)
+
+
+def _relation_node(graph: nx.MultiDiGraph, relation: Relation) -> str:
+    """The node of a relation, which is added with its parents if it is not there yet."""
+    node = relation.relation
+    if node not in graph:
+        add_node(graph, node, node, relation)
+        if relation.size == 2:
+            if "line" in relation.kinds and node_id(LINE) not in graph:
+                add_node(graph, node_id(LINE), name_of(LINE), LINE)
+            first, second = (
+                node_id(LINE) if kind == "line" else _relation_node(graph, RELATIONS[ARC]) for kind in relation.kinds
+            )
+            add_combination(graph, Combination(f"{node}#0", node, (first, second), ((0,), (2,))))
+    return node
 
 
 def descriptions_in(graph: nx.MultiDiGraph) -> dict[str, Description]:
     """The descriptions that `organise` made this graph from, by object."""
-    found = {name: Description(model, {}) for name, model in graph.graph["objects"].items()}
-    for _, held in graph.nodes(data=True):
-        if held["object"] is not None:
+    found = {name: Description(model, {}, {}) for name, model in graph.graph["objects"].items()}
+    for node, held in graph.nodes(data=True):
+        if held["object"] is not None and is_related(held):
+            number = int(str(generalization(graph, node)).rpartition(":")[2])
+            found[held["object"]].classes[number] = held["occurrences"][:, [0, -1]]
+        elif held["object"] is not None:
             found[held["object"]].views[held["structure"]] = ViewDescription(
                 *(held[key] for key in ViewDescription._fields)
             )

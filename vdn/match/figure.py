@@ -135,13 +135,13 @@ def measure(nodes: Nodes, node: int, camera: Pinhole, figure: Figure) -> float:
         both = arms[tail] > 0 and arms[head] > 0
         dx, dy = (viewed[head, 0] - viewed[tail, 0], viewed[head, 1] - viewed[tail, 1]) if both else (0.0, 0.0)
         figure.vectors[i, 0], figure.vectors[i, 1], figure.free[i] = dx, dy, min(arms[tail], arms[head]) == 1
-        figure.angle[i] = _angle(dx, dy)
+        figure.angle[i] = quick_angle(dx, dy)
         figure.log_length[i] = 0.5 * math.log(dx * dx + dy * dy + 1e-9) if both else np.nan
     return math.sqrt(spread / known) / fx
 
 
 @inlined
-def _angle(x: float, y: float) -> float:
+def quick_angle(x: float, y: float) -> float:
     """atan2 to a tenth of a degree, at a tenth of the cost."""
     ratio = min(abs(x), abs(y)) / max(abs(x), abs(y), 1e-9)
     angle = ratio * (math.pi / 4 + (1 - ratio) * (0.2447 + 0.0663 * ratio))

@@ -51,6 +51,7 @@ class Wanted(NamedTuple):
     """Which candidates are worth listing."""
 
     least: float  # probability
+    priors: np.ndarray  # (objects,)
     sizes: np.ndarray  # (objects, 2) the least and most pixels to each one's diameter; empty to allow any
     line_start: np.ndarray  # the objects' lines, as in `Shapes`
     vectors: np.ndarray
@@ -93,12 +94,13 @@ def specialize(
             for i in listed[:shortlisted]:
                 fits[i] = 0
             shortlisted = shortlist(fits, wanted.least / scale / DENSITY_GAIN, listed)
-        # Each object's own densities then weigh it, by p(features | the object) / p(features | the node).
+        # Each object's prior and its own densities then weigh it, by p(features | the object) / p(features | the node).
         general, holder, weight = metric_evidence(nodes, node, figure), -1, 0.0
         for i in listed[:shortlisted]:
             if occurrences.node[base + i] != holder:
                 holder = occurrences.node[base + i]
                 weight = scale * math.exp(metric_evidence(nodes, holder, figure) - general)
+                weight *= wanted.priors[nodes.object[holder]] * (nodes.prior[holder] > 0)
             new = candidates[count]
             new.match, new.occurrence, new.cut, new.chance = match, base + i, cut, weight * fits[i]
             count += new.chance > wanted.least

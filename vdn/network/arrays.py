@@ -18,6 +18,7 @@ from polyhedra.solid import Polyhedron
 from vdn.errors import LibraryError, NetworkError
 from vdn.network.archive import read_archive, write_archive
 from vdn.network.bounds import is_sound
+from vdn.network.index import Index, Related
 from vdn.network.migration import migrated
 from vdn.network.models import Model, Shapes, shapes_of, unpack
 
@@ -78,10 +79,13 @@ def table_key(contact: int, first: int, a: int, second: int, b: int) -> int:
 @dataclass(frozen=True, eq=False)
 class Frozen:
     labels: dict[str, Any]
-    """What is text: the `unit`, and the lists `objects`, node `ids`, node `names` and `links`."""
+    """What is text: the `unit`, and the lists `objects`, node `ids`, node `names` and `links`. The related nodes have
+    their own: `related_ids`, `related_names` and `related_links`."""
     nodes: Nodes
     table: Table
     occurrences: Occurrences
+    related: Related
+    index: Index
     solids: dict[str, np.ndarray]
     edges: np.ndarray
     """(e, 4 + MAX_ELEMENTS) the DAG's edges: parent, successor, link (-1 for a specialization), slot, element map."""
@@ -89,6 +93,17 @@ class Frozen:
     @cached_property
     def shapes(self) -> Shapes:
         return shapes_of(self.solids)
+
+    @cached_property
+    def object_priors(self) -> np.ndarray:
+        """How likely each object is against the others: 1 unless its nodes' priors were edited.
+
+        As compiled, every view of an object shows its LINE-SEGMENT, and each of its related nodes has a weight of 1.
+        """
+        priors = np.zeros(len(self.labels["objects"]) + 1)
+        np.maximum.at(priors, self.nodes.object, self.nodes.prior)
+        np.maximum.at(priors, self.related.nodes["object"], self.related.nodes["weight"])
+        return priors[:-1]
 
     def solid_number(self, name: str) -> int:
         objects = self.labels["objects"]
@@ -126,9 +141,9 @@ class Frozen:
             return {key.removeprefix(f"{name}."): a for key, a in arrays.items() if key.startswith(f"{name}.")}
 
         try:
-            arrays = migrated(arrays, manifest["format_version"])
+            labels, arrays = migrated(manifest["labels"], arrays, manifest["format_version"])
             tuples = {name: kind(**group(name)) for name, kind in _GROUPS.items()}
-            frozen = cls(manifest["labels"], solids=group("solids"), edges=arrays["edges"], **tuples)
+            frozen = cls(labels, solids=group("solids"), edges=arrays["edges"], **tuples)
         except (IndexError, KeyError, TypeError, ValueError) as error:
             raise LibraryError(f"{path}: not a whole library ({error})") from error
         if not is_sound(frozen):
@@ -136,4 +151,10 @@ class Frozen:
         return frozen
 
 
-_GROUPS: dict[str, Any] = {"nodes": Nodes, "table": Table, "occurrences": Occurrences}
+_GROUPS: dict[str, Any] = {
+    "nodes": Nodes,
+    "table": Table,
+    "occurrences": Occurrences,
+    "related": Related,
+    "index": Index,
+}

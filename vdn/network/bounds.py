@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from vdn.network.appearance import NO_APPEARANCE
 from vdn.network.density import BINS
+from vdn.network.index import ENTRY, LINK, RELATED
 from vdn.network.models import EMPTY, MAX_SIGHTED
+from vdn.network.relations import CLASSES, RELATIONS
 from vdn.network.structure import MAX_ELEMENTS
 from vdn.network.views import VIEWS
 
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
 def is_sound(frozen: "Frozen") -> bool:
     """Whether every index stays inside the array that it is for. Each check relies on those before it."""
     try:
-        return all(_solids(frozen)) and all(_network(frozen)) and all(_occurrences(frozen))
+        return all(_solids(frozen)) and all(_network(frozen)) and all(_occurrences(frozen)) and all(_related(frozen))
     except (IndexError, KeyError, TypeError, ValueError):
         return False
 
@@ -42,7 +45,7 @@ def _each(values: np.ndarray, start: np.ndarray) -> np.ndarray:
 
 def _solids(frozen: "Frozen") -> Iterator[bool | np.bool]:
     solids, count = frozen.solids, len(frozen.labels["objects"])
-    for field, empty in EMPTY.items():
+    for field, empty in (EMPTY | NO_APPEARANCE._asdict()).items():
         yield solids[field].shape[1:] == empty.shape[1:] and solids[field].dtype == empty.dtype
         yield _runs(solids[f"{field}_start"], count, len(solids[field]))
     yield all(
@@ -112,3 +115,20 @@ def _occurrences(frozen: "Frozen") -> Iterator[bool | np.bool]:
     yield (nodes.object[occurrences.node] >= 0).all()
     lines = np.diff(frozen.solids["sights_start"]).astype(np.int16)[nodes.object[occurrences.node]]
     yield _within(occurrences.lines, (len(occurrences.lines),), 2 * np.repeat(lines, np.repeat(nodes.size, counts)))
+
+
+def _related(frozen: "Frozen") -> Iterator[bool | np.bool]:
+    (nodes, links), index, solids, labels = frozen.related, frozen.index, frozen.solids, frozen.labels
+    count, total, seen = len(nodes), len(index.node), solids["seen"]["viewpoint"]
+    yield nodes.dtype == RELATED and links.dtype == LINK and index.entries.dtype == ENTRY
+    yield len(labels["related_ids"]) == len(labels["related_names"]) == count
+    yield np.array_equal(solids["points_start"], solids["viewpoints_start"])
+    yield _within(seen[:, None], (len(seen), 1), _each(np.diff(solids["viewpoints_start"]), solids["seen_start"]))
+    yield _within(nodes["relation"], (count,), len(RELATIONS))
+    yield _within(nodes["object"], (count,), len(labels["objects"]), -1)
+    yield all(_within(links[end], (len(links),), len(labels["ids"]) + count) for end in ("successor", "parent"))
+    yield _within(links["link"], (len(links),), len(labels["related_links"]), -1)
+    yield _runs(index.start, len(RELATIONS) * CLASSES**2, total, index.start[0])
+    yield index.features.shape == (4, total) and _within(index.node, (total,), count)
+    yield _within(index.entries["viewpoint"], (total,), len(solids["viewpoints"]))
+    yield _within(index.pair, (total, 2), np.r_[np.diff(solids["seen_start"]), 0][nodes["object"]][index.node, None])

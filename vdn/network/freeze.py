@@ -11,6 +11,7 @@ from vdn.network import graph as dag
 from vdn.network.arrays import MEETING, SHARED, Frozen, Nodes, Occurrences, Table, table_key
 from vdn.network.density import BINS, KINDS, Feature, features_of
 from vdn.network.models import Shapes, pack, shapes_of, starts
+from vdn.network.related import freeze_related, is_related, thaw_related
 from vdn.network.rigidity import corner_shapes, rigidity_forms, testing_order
 from vdn.network.structure import MAX_ELEMENTS, Structure
 from vdn.network.table import Extension, extensions
@@ -18,8 +19,10 @@ from vdn.network.table import Extension, extensions
 MAX_STRUCTURES = 10_000
 
 
-def freeze(graph: nx.MultiDiGraph) -> Frozen:
+def freeze(whole: nx.MultiDiGraph) -> Frozen:
     """The arrays of a well-formed DAG. They do not depend on the order in which it was built."""
+    figures = [node for node, held in whole.nodes(data=True) if not is_related(held)]
+    graph = whole if len(figures) == len(whole) else whole.subgraph(figures).copy()
     parents = {node: dag.generalization(graph, node) for node in graph}
     structural = [node for node, parent in parents.items() if parent is None]
     if len(structural) > MAX_STRUCTURES:
@@ -44,11 +47,14 @@ def freeze(graph: nx.MultiDiGraph) -> Frozen:
         for u, v, e in graph.edges(data=True)
     )
     names = [graph.nodes[node]["name"] for node in ids]
+    labels, related, index = freeze_related(whole, ids, objects)
     return Frozen(
-        {"unit": graph.graph["unit"], "objects": objects, "ids": ids, "names": names, "links": links},
+        {"unit": graph.graph["unit"], "objects": objects, "ids": ids, "names": names, "links": links} | labels,
         nodes,
         _table(graph, structural, nodes, number, link_number),
         _occurrences(graph, families, nodes, number, shapes_of(solids)),
+        related,
+        index,
         solids,
         np.array(edges, np.int32).reshape(-1, 4 + MAX_ELEMENTS),
     )
@@ -215,6 +221,7 @@ def thaw(frozen: Frozen) -> nx.MultiDiGraph:
             graph.add_edge(
                 *pair, kind=dag.COMBINES_INTO, link=labels["links"][link], slot=slot, element_map=element_map
             )
+    thaw_related(frozen, graph)
     return graph
 
 

@@ -3,13 +3,14 @@
 Nodes are keyed by their id, and hold:
 
     name           for people; several nodes may share one
-    structure      a `Structure`
+    structure      a `Structure`, a figure of lines that meet; or a `Relation`, of lines and arcs that need not
     automorphisms  the element maps under which two matches are the same match
     features       a tuple of `Feature`
     densities      (features, BINS), each row summing to one
     prior          the share of views that show the node, averaged over the objects that it could describe
     object         the name of the one object that the node describes, or None
-    occurrences    (m, elements), directed lines of that object that make the figure, once per symmetry class
+    occurrences    (m, elements), directed lines of that object that make the figure, once per symmetry class;
+                   for a relation, rows of the object's `appearance.seen`
     shares         (m,), how many times a view shows each occurrence, on average
 
 A combination link is two edges of kind COMBINES_INTO with one `link` name, slots 0 and 1, and each an `element_map`
@@ -25,7 +26,10 @@ import networkx as nx
 import numpy as np
 
 from vdn.errors import NetworkError
+from vdn.network.appearance import NO_APPEARANCE
 from vdn.network.density import BINS, KINDS, Feature
+from vdn.network.models import Model
+from vdn.network.relations import RELATIONS, Relation
 from vdn.network.structure import MAX_ELEMENTS, ElementMap, Structure, automorphisms, identity
 
 COMBINES_INTO, SPECIALIZES_TO = "COMBINES_INTO", "SPECIALIZES_TO"
@@ -46,7 +50,7 @@ def add_node(
     graph: nx.MultiDiGraph,
     node: str,
     name: str,
-    structure: Structure,
+    structure: Structure | Relation,
     features: Iterable[Feature] = (),
     densities: np.ndarray | None = None,
     prior: float = 1.0,
@@ -54,7 +58,7 @@ def add_node(
 ) -> None:
     """Add a 2D model. `more` may set the other attributes that this module lists."""
     if "automorphisms" not in more:
-        more["automorphisms"] = automorphisms(structure)
+        more["automorphisms"] = tuple(sorted(_turns(structure)))
     if "occurrences" not in more:
         more |= {"occurrences": np.empty((0, structure.size), np.int16), "shares": np.empty(0, np.float32)}
     densities = np.empty((0, BINS), np.float32) if densities is None else densities
@@ -134,7 +138,9 @@ def check(graph: nx.MultiDiGraph) -> None:
         _require(0 <= held["prior"] < np.inf, node, "needs a prior that is finite and not negative")
         turns = set(held["automorphisms"])
         _require(identity(size) in turns and turns <= _turns(held["structure"]), node, "has wrong automorphisms")
-        if held["object"] is not None:
+        if isinstance(held["structure"], Relation):
+            _check_related(node, held, graph.graph["objects"].get(held["object"]))
+        elif held["object"] is not None:
             lines = 2 * graph.graph["objects"][held["object"]].sights.shape[1]
             inside = ((held["occurrences"] >= 0) & (held["occurrences"] < lines)).all()
             _require(inside, node, "occurs on lines that its object lacks")
@@ -149,7 +155,21 @@ def check(graph: nx.MultiDiGraph) -> None:
             _require(_embeds(part, whole, edge["element_map"]), node, f"does not hold {parent} where its link says")
 
 
-def _embeds(part: Structure, whole: Structure, element_map: Sequence[int]) -> bool:
+def _check_related(node: str, held: dict[str, Any], model: Model | None) -> None:
+    _require(held["structure"] in RELATIONS and not held["features"], node, "is no relation that can be matched")
+    seen, rows = (model.appearance if model else NO_APPEARANCE).seen, np.asarray(held["occurrences"])
+    _require(((rows >= 0) & (rows < len(seen))).all(), node, "occurs on elements that its object lacks")
+    kinds = (seen["roundness"][rows] > 0) == [kind == "arc" for kind in held["structure"].kinds]
+    _require(kinds.all(), node, "takes a line for an arc, or an arc for a line")
+    _require((np.diff(seen["viewpoint"][rows]) == 0).all(), node, "pairs elements of different views")
+
+
+def _embeds(part: Structure | Relation, whole: Structure | Relation, element_map: Sequence[int]) -> bool:
+    if isinstance(whole, Relation):
+        kinds = part.kinds if isinstance(part, Relation) else ("line",) * part.size
+        return len(kinds) == 1 < whole.size and [kinds] == [whole.kinds[d >> 1 :][:1] for d in element_map]
+    if isinstance(part, Relation):
+        return False
     targets = {d >> 1 for d in element_map}
     if len(targets) != part.size or len(element_map) != part.size or not targets <= set(range(whole.size)):
         return False
@@ -166,8 +186,8 @@ def fits(model: Structure, figure: Structure) -> bool:
 
 
 @functools.cache
-def _turns(structure: Structure) -> frozenset[ElementMap]:
-    return frozenset(automorphisms(structure))
+def _turns(structure: Structure | Relation) -> frozenset[ElementMap]:
+    return frozenset([identity(structure.size)] if isinstance(structure, Relation) else automorphisms(structure))
 
 
 def _require(condition: object, node: str, complaint: str) -> None:

@@ -1,15 +1,41 @@
 """The arrays of an older library file, brought up to today's format. Its network is kept as it is."""
 
+from typing import Any
+
 import numpy as np
 
+from vdn.network.appearance import NO_APPEARANCE
+from vdn.network.index import ENTRY, LINK, RELATED
+from vdn.network.relations import CLASSES, RELATIONS
+
+Labels = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 
-def migrated(arrays: Arrays, version: int) -> Arrays:
-    """Today's arrays, from those of a file in this format."""
+def migrated(labels: Labels, arrays: Arrays, version: int) -> tuple[Labels, Arrays]:
+    """Today's labels and arrays, from those of a file in this format."""
     if version < 2:
-        arrays = arrays | _curves_and_spins(arrays)
-    return arrays
+        labels = labels | {"related_ids": [], "related_names": [], "related_links": []}
+        arrays = arrays | _curves_and_spins(arrays) | _no_relations(len(labels["objects"]))
+    return labels, arrays
+
+
+def _no_relations(objects: int) -> Arrays:
+    """Format 1 painted no views."""
+    arrays = {f"solids.{field}": empty for field, empty in NO_APPEARANCE._asdict().items()}
+    return (
+        arrays
+        | {f"{name}_start": np.zeros(objects + 1, np.int64) for name in arrays}
+        | {
+            "related.nodes": np.empty(0, RELATED),
+            "related.links": np.empty(0, LINK),
+            "index.start": np.zeros(len(RELATIONS) * CLASSES**2 + 1, np.int64),
+            "index.features": np.empty((4, 0), np.int16),
+            "index.entries": np.empty(0, ENTRY),
+            "index.node": np.empty(0, np.int32),
+            "index.pair": np.empty((0, 2), np.int32),
+        }
+    )
 
 
 def _curves_and_spins(arrays: Arrays) -> Arrays:

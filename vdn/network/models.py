@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyhedra.solid import Polyhedron
+from vdn.network.appearance import NO_APPEARANCE, Appearance
 from vdn.network.views import VIEWS
 
 MAX_SIGHTED = 200  # lines and tangents of one model
@@ -39,6 +40,8 @@ class Model:
     """(l, 2, 3) those lines, then tangents to its rims, with the solid centred and one unit across."""
     shown: np.ndarray
     """(VIEWS, l) uint8: for each view, a bit for each sample of those, set where the sample shows."""
+    appearance: Appearance = NO_APPEARANCE
+    """Its painted views. A plain polyhedron has none: its exact lines are what shows."""
 
     @property
     def sights(self) -> np.ndarray:
@@ -81,6 +84,9 @@ def pack(models: Sequence[Model]) -> dict[str, np.ndarray]:
     for field, empty in EMPTY.items():
         arrays[field] = np.concatenate([empty, *(getattr(solid, field) for solid in solids)])
         arrays[f"{field}_start"] = starts(len(getattr(solid, field)) for solid in solids)
+    for i, (field, empty) in enumerate(NO_APPEARANCE._asdict().items()):
+        arrays[field] = np.concatenate([empty, *(model.appearance[i] for model in models)])
+        arrays[f"{field}_start"] = starts(len(model.appearance[i]) for model in models)
     return arrays | {
         "centre": np.array([solid.centre for solid in solids], float).reshape(-1, 3),
         "spin": np.array([solid.spin for solid in solids], float).reshape(-1, 3),
@@ -94,7 +100,10 @@ def pack(models: Sequence[Model]) -> dict[str, np.ndarray]:
 
 
 def unpack(arrays: dict[str, np.ndarray], index: int, name: str, unit: str | None) -> Model:
-    fields = {field: arrays[field][slice(*arrays[f"{field}_start"][index : index + 2])] for field in EMPTY}
+    def own(field: str) -> np.ndarray:
+        return arrays[field][slice(*arrays[f"{field}_start"][index : index + 2])]
+
+    fields = {field: own(field) for field in EMPTY}
     diameter, slack = float(arrays["diameter"][index]), float(arrays["slack"][index])
     sights = arrays["sights"][slice(*VIEWS * arrays["sights_start"][index : index + 2])].reshape(VIEWS, -1)
     fields |= {field: arrays[field][index] for field in ("centre", "spin")}
@@ -104,6 +113,7 @@ def unpack(arrays: dict[str, np.ndarray], index: int, name: str, unit: str | Non
         int(arrays["described"][index]),
         arrays["sighted"][slice(*arrays["sights_start"][index : index + 2])],
         sights,
+        Appearance(*map(own, Appearance._fields)),
     )
 
 

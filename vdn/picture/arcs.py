@@ -50,6 +50,8 @@ def find_arcs(edgels: Edgels) -> np.ndarray:
         first = _follow(edgels, chained, -1, curve, headings)
         if last - first >= FEWEST:
             count += _arcs_of_curve(edgels, curve[first : last + 1], headings[first : last + 1], work, arcs[count:])
+    for arc in arcs[:count]:
+        arc.x, arc.y = arc.x + edgels.origin[0], arc.y + edgels.origin[1]
     return arcs[:count]
 
 

@@ -24,6 +24,7 @@ class Edgels(NamedTuple):
     table: np.ndarray  # of `EDGEL`s
     used: np.ndarray  # its rows that are in use, the strongest first
     at: np.ndarray  # (height, width) the row at each pixel, or -1
+    origin: tuple[int, int]  # where their picture lies in a larger one, if it was cut out of that
 
 
 class Band(NamedTuple):
@@ -58,7 +59,7 @@ def find_edgels(image: np.ndarray, each: Each = map) -> Edgels:
 
     used = np.concatenate(list(each(band, tops)))
     weakness = 255 - (20 * np.sqrt(edgels["strength"][used])).astype(np.uint8)  # bytes sort quickly
-    return Edgels(edgels, used[np.argsort(weakness, kind="stable")], index)
+    return Edgels(edgels, used[np.argsort(weakness, kind="stable")], index, (0, 0))
 
 
 @inner

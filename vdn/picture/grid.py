@@ -1,4 +1,4 @@
-"""Finding the segments near a point, and the ends of segments that are near one another."""
+"""Finding the segments near a point, and the points that are near one another."""
 
 import math
 from typing import NamedTuple
@@ -31,10 +31,10 @@ def grid_of(segments: np.ndarray, reach: float, shape: tuple[int, ...]) -> Grid:
     return Grid(columns, rows, start, filed["item"][order])
 
 
-def near_pairs(tails: np.ndarray, reach: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs of tails (2n, 2), of different segments, that lie within the reach (2n,) of either."""
-    grid = grid_of(np.c_[tails, tails], 0.0, shape)
-    pairs = filled(lambda out: _pairs(grid, tails, reach, out), 40 * len(tails), (np.int32, 2))
+def near_pairs(points: np.ndarray, reach: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs of points (n, 2) that lie within the reach (n,) of either."""
+    grid = grid_of(np.c_[points, points], 0.0, shape)
+    pairs = filled(lambda out: _pairs(grid, points, reach, out), 60 * len(points), (np.int32, 2))
     return pairs[:, 0].copy(), pairs[:, 1].copy()
 
 
@@ -63,18 +63,18 @@ def _cover(segments: np.ndarray, reach: float, columns: int, rows: int, filed: n
 
 
 @kernel
-def _pairs(grid: Grid, tails: np.ndarray, reach: np.ndarray, pairs: np.ndarray) -> int:
+def _pairs(grid: Grid, points: np.ndarray, reach: np.ndarray, pairs: np.ndarray) -> int:
     count = 0
-    for a in range(len(tails)):
-        x, y, radius = tails[a, 0], tails[a, 1], reach[a]
+    for a in range(len(points)):
+        x, y, radius = points[a, 0], points[a, 1], reach[a]
         left, right = cell_range(x - radius, x + radius, grid.columns)
         top, bottom = cell_range(y - radius, y + radius, grid.rows)
         for row in range(top, bottom):
             for k in range(grid.start[row * grid.columns + left], grid.start[row * grid.columns + right]):
                 b = grid.items[k]
                 farther = radius > reach[b] or (radius == reach[b] and a < b)  # the farther-reaching one finds the pair
-                if farther and a >> 1 != b >> 1:
+                if farther:
                     if count < len(pairs):
                         pairs[count, 0], pairs[count, 1] = a, b
-                    count += (tails[b, 0] - x) ** 2 + (tails[b, 1] - y) ** 2 < radius * radius
+                    count += (points[b, 0] - x) ** 2 + (points[b, 1] - y) ** 2 < radius * radius
     return count

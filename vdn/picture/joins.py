@@ -31,7 +31,7 @@ def joins(
     """The segments (m, 4) that runs of collinear pieces make, and their probabilities."""
     tails, directions, length = directed(lines)
     a, b = near_pairs(tails, reaches(length, probability, WIDEST_GAP), shape)
-    facing = (directions[a] * directions[b]).sum(axis=1) < FACING
+    facing = ((directions[a] * directions[b]).sum(axis=1) < FACING) & (a != b ^ 1)
     a, b = a[facing], b[facing]
     span = tails[b ^ 1] - tails[a ^ 1]
     total = np.hypot(*span.T)

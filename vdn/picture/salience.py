@@ -29,16 +29,13 @@ class Salient(NamedTuple):
     probability: np.ndarray  # (n,) that each is an edge of an object
     best_dropped: float  # the probability of the likeliest that was left out, or 0
     edgels: Edgels  # of the box around the mask
-    origin: tuple[int, int]  # of that box
 
 
 def salient_segments(image: np.ndarray, mask: np.ndarray | None = None, each: Each = map) -> Salient:
     """The segments whose middles lie in the bool mask, if there is one. `each` may be a parallel `map`."""
     left, top, width, height = (0, 0, *image.shape[1::-1]) if mask is None else cv2.boundingRect(mask.astype(np.uint8))
     if min(width, height) < NARROWEST:
-        return Salient(
-            np.empty((0, 4)), np.empty(0), 0.0, find_edgels(np.zeros((NARROWEST, NARROWEST, 1), np.uint8)), (0, 0)
-        )
+        return Salient(np.empty((0, 4)), np.empty(0), 0.0, find_edgels(np.zeros((NARROWEST, NARROWEST, 1), np.uint8)))
     crop = np.ascontiguousarray(image[top : top + height, left : left + width])
     # Blurred edges, and those of hue alone, which JPEG keeps at half size, break up at full size.
     (edgels, fine), (_, coarse) = each(lambda picture: _traced(picture, each), [crop, halved(crop)])
@@ -51,7 +48,9 @@ def salient_segments(image: np.ndarray, mask: np.ndarray | None = None, each: Ea
         probability *= mask[y, x]
     count = min((probability > LEAST).sum(), SEGMENTS + width * height // PIXELS_PER_SEGMENT)
     kept, dropped = np.split(np.argsort(-probability, kind="stable"), [count])
-    return Salient(lines[kept], probability[kept], float(probability[dropped].max(initial=0)), edgels, (left, top))
+    return Salient(
+        lines[kept], probability[kept], float(probability[dropped].max(initial=0)), edgels._replace(origin=(left, top))
+    )
 
 
 def _traced(picture: np.ndarray, each: Each) -> tuple[Edgels, np.ndarray]:

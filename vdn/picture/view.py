@@ -7,6 +7,7 @@ import numpy as np
 
 from vdn.camera import Camera
 from vdn.camera.intrinsics import Pinhole
+from vdn.picture.arcs import find_arcs
 from vdn.picture.edgels import Each
 from vdn.picture.noise import USUAL_NOISE, Noise
 from vdn.picture.pixels import Pixels
@@ -33,6 +34,10 @@ class Level:
         height, width = self.pixels.image.shape[:2]
         lines, probability, *_ = self.segments
         return scene_of(lines, probability, (height, width), self.pixels.camera, self.pixels.noise)
+
+    @cached_property
+    def arcs(self) -> np.ndarray:
+        return find_arcs(self.segments.edgels)
 
     @property
     def area(self) -> int:

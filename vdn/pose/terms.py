@@ -45,19 +45,21 @@ def add_lines(
 
 
 @inner
-def add_hold(equations: Equations, distance: float) -> None:
+def add_hold(equations: Equations, distance: float, turn: float = HOLD_TURN) -> None:
     """A loose hold on where the pose is, for whatever the other terms leave open."""
     for i in range(3):
-        equations.information[i, i] += HOLD_TURN
+        equations.information[i, i] += turn
         equations.information[3 + i, 3 + i] += HOLD_SHIFT / distance**2
 
 
 @inner
-def improve(equations: Equations, lines: np.ndarray, camera: Pinhole, pose: np.ndarray, outlier: float) -> float:
+def improve(
+    equations: Equations, lines: np.ndarray, camera: Pinhole, pose: np.ndarray, outlier: float, hold: float = HOLD_TURN
+) -> float:
     """Move a pose in the camera's frame one step. Returns the chi-square that is left, infinite if it is too near."""
     clear(equations)
     add_lines(equations, lines, camera, HERE, pose, outlier)
-    add_hold(equations, pose[2, 3])
+    add_hold(equations, pose[2, 3], hold)
     solve(equations)
     move(pose, equations.step)
     return max(equations.chi_square[0], 0.0) if pose[2, 3] > NEAREST else np.inf

@@ -122,7 +122,7 @@ def derivation_tables(steps: Sequence[Step]) -> list[Table]:
         Table(
             "Step",
             "number INT64 PRIMARY KEY, node STRING, name STRING, kind STRING, link STRING, parents INT64[], "
-            "segments DOUBLE[][], probability DOUBLE",
+            "segments DOUBLE[][], probability DOUBLE, roundness DOUBLE[]",
             ((number, *step) for number, step in enumerate(steps)),
         ),
         Table(

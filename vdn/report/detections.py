@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from polyhedra.distances import nearest_segments
+from vdn.match.relater import Relater
 from vdn.picture.view import View
 from vdn.pose.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, OUTSIDE, covers
-from vdn.report.derivation import derivation
+from vdn.report.derivation import derivation, relation_derivation
 from vdn.report.results import Detection, EdgeEvidence, Rival, Step
 from vdn.report.symmetry import REFERENCE, nearest_symmetry, spin_of, upright_symmetries, with_free_spin
 from vdn.score.compete import Verdict
@@ -136,7 +137,13 @@ class Reporter:
         if found.origin is None:
             return ()
         matcher, match, occurrence = found.origin
-        steps = derivation(matcher, match, lambda points: self.view.to_original(found.level.to_full(points)))
+
+        def to_picture(points: np.ndarray) -> np.ndarray:
+            return self.view.to_original(found.level.to_full(points))
+
+        if isinstance(matcher, Relater):
+            return relation_derivation(matcher, match, occurrence, to_picture)
+        steps = derivation(matcher, match, to_picture)
         labels, node = matcher.network.labels, matcher.network.occurrences.node[occurrence]
         own = {"node": labels["ids"][node], "name": labels["names"][node], "kind": "specialization", "link": None}
         return (*steps, steps[-1]._replace(parents=(len(steps) - 1,), **own))

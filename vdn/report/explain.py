@@ -7,6 +7,7 @@ import numpy as np
 from vdn.group import Parameters, convex_groups
 from vdn.match.matcher import Correspondences, Matcher
 from vdn.match.pool import VERIFY
+from vdn.match.relater import Relater
 from vdn.picture.view import Level
 from vdn.pose.propose import Solved
 from vdn.report.derivation import lines_of
@@ -27,14 +28,14 @@ class Trail(Observer):
         self.posed: set[int] = set()
         self.examined: set[int] = set()
 
-    def level_started(self, level: Level, matcher: Matcher) -> None:
-        self.last, self.posed, self.examined = (level, matcher), set(), set()
+    def level_started(self, level: Level, matcher: Matcher | None, relater: Relater | None) -> None:
+        self.last, self.posed, self.examined = matcher and (level, matcher), set(), set()
 
     def solved(self, given: Correspondences, solved: Solved) -> None:
         self.posed.update(given.match[solved.row].tolist())
 
     def refined(self, found: Hypothesis) -> None:
-        if found.origin:
+        if found.origin and isinstance(found.origin.matcher, Matcher):
             self.examined.add(found.origin.match)
 
 

@@ -43,8 +43,10 @@ class Step(NamedTuple):
     parents: tuple[int, ...]
     """The earlier steps that it extends."""
     segments: tuple[Line | None, ...]
-    """For each of the node's elements, directed as the element is."""
+    """For each of the node's elements, directed as the element is. That of an arc is its ellipse's major axis."""
     probability: float
+    roundness: tuple[float, ...] = ()
+    """For each element of a relation: the minor axis over the major for an arc, and 0 for a line."""
 
 
 class Stalled(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 
 from polyhedra.jit import kernel
 from vdn.match.matcher import Matcher
+from vdn.match.relater import Relater
 from vdn.network.arrays import Frozen
 from vdn.picture.view import Level
 from vdn.pose.geometry import NEAREST
@@ -23,6 +24,7 @@ from vdn.score.weights import SCORE_MEASURES, Company, Weights
 FROM_SEGMENTS = 3, 2  # pixels that each step of refinement searches, for a pose that was fitted to segments
 POLISH = 2, 2  # and for one that is refined already
 KIN_RANGE = 0.15  # ln of the ratio of the ranges of copies that lie together
+LEAST_PRIOR = 1e-30
 STILL_SHOWN = 0.8  # of its support, that a pose must keep on a finer level
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
@@ -31,9 +33,9 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom
 class Origin(NamedTuple):
     """The match that proposed a pose."""
 
-    matcher: Matcher
-    match: int
-    occurrence: int
+    matcher: Matcher | Relater
+    match: int  # in its pool, or among its pairs
+    occurrence: int  # of the network's figures, or entry of its index
 
 
 @dataclass(eq=False)
@@ -88,8 +90,7 @@ class Judge:
         around = background(level.scene, level.scale, pieces, explained, np.zeros(len(level.scene.length), bool))
         alone = Company(math.log(len(self.network.labels["objects"])), 0.0, 0.0)
         measured = measures(pieces, level.scale, level.pixels.noise), colours, around, alone
-        log_odds = float(self.weights.score.log_odds(np.array(sum(measured, ()))))
-        return Hypothesis(solid, pose, information, level, pieces, box, explained, *measured, log_odds)
+        return self._judged(Hypothesis(solid, pose, information, level, pieces, box, explained, *measured, 0.0))
 
     def beside(self, found: Hypothesis, pieces: np.ndarray, contradicts: float) -> Hypothesis:
         """A hypothesis judged again, now that another object has changed the states of its pieces."""
@@ -105,7 +106,8 @@ class Judge:
         return self._judged(found.changed(background=around, company=found.company._replace(log_kin=math.log1p(kin))))
 
     def _judged(self, found: Hypothesis) -> Hypothesis:
-        found.log_odds = float(self.weights.score.log_odds(found.measured))
+        prior = max(self.network.object_priors[found.solid], LEAST_PRIOR)
+        found.log_odds = float(self.weights.score.log_odds(found.measured)) + math.log(prior)
         return found
 
     def polished(self, level: Level, found: Hypothesis) -> Refined:

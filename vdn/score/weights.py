@@ -1,7 +1,7 @@
-"""From measures to log odds: two small neural networks, whose weights `benchmarks/fit.py` fits on generated scenes.
+"""From measures to log odds: three small neural networks, whose weights `benchmarks/fit.py` fits on generated scenes.
 
-Both give ln P(this model and pose) / P(no object of the library makes these edges). The *screen* judges a completed
-3D match, to choose what is worth refining. The *score* judges a refined pose.
+Each gives ln P(this model and pose) / P(no object of the library makes these edges). Two are *screens*, which choose
+the 3D matches that are worth refining, and the *score* judges a refined pose.
 """
 
 import functools
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vdn.errors import VdnError
+from vdn.pose.align import ALIGNMENT
 from vdn.pose.complete import TALLY
 from vdn.score.context import Background
 from vdn.score.evidence import EVIDENCE
@@ -29,14 +30,18 @@ class Company(NamedTuple):
     contradicts: float  # the root of the support of accepted objects that it would hide, over its own length
 
 
-SCREEN_MEASURES = (*(f"log_{name}" for name in TALLY.names or ()), "found_share")
+def _tally_names(tally: np.dtype) -> tuple[str, ...]:
+    return *(f"log_{name}" for name in tally.names or ()), *["found_share"] * (tally == TALLY)
+
+
 SCORE_MEASURES = (*EVIDENCE, *Regions._fields, *Background._fields, *Company._fields)
+MEASURES = {"completed": _tally_names(TALLY), "aligned": _tally_names(ALIGNMENT), "score": SCORE_MEASURES}
 
 
-def screen_measures(tallies: np.ndarray) -> np.ndarray:
-    """The `SCREEN_MEASURES` (n, m) of completed matches."""
-    logs = np.log1p(np.ascontiguousarray(tallies).view(float).reshape(-1, len(SCREEN_MEASURES) - 1))
-    return np.column_stack([logs, tallies["found"] / (tallies["found"] + tallies["lost"])])
+def tally_measures(tallies: np.ndarray) -> np.ndarray:
+    """The measures (n, m) that a screen takes, from `TALLY`s or `ALIGNMENT`s."""
+    logs = np.log1p(np.ascontiguousarray(tallies).view(float).reshape(-1, tallies.itemsize // 8))
+    return np.c_[logs, tallies["found"] / (tallies["found"] + tallies["lost"])] if tallies.dtype == TALLY else logs
 
 
 class Perceptron(NamedTuple):
@@ -54,17 +59,18 @@ class Perceptron(NamedTuple):
 
 
 class Weights(NamedTuple):
-    screen: Perceptron
+    completed: Perceptron  # the screen of a pose from a figure
+    aligned: Perceptron  # and of one from a relation
     score: Perceptron
 
     @classmethod
     def load(cls, path: Path) -> "Weights":
         held, loaded = json.loads(path.read_text(encoding="utf-8")), {}
-        for name, measures in (("screen", SCREEN_MEASURES), ("score", SCORE_MEASURES)):
+        for name, measures in MEASURES.items():
             if (fitted := tuple(held[name].pop("measures"))) != measures:
                 differing = ", ".join(sorted(set(fitted) ^ set(measures))) or "their order"
                 raise VdnError(
-                    f"{path}: the {name} was fitted on other measures than this code takes ({differing}); "
+                    f"{path}: its {name!r} was fitted on other measures than this code takes ({differing}); "
                     "fit it again with python -m benchmarks.fit"
                 )
             loaded[name] = Perceptron(measures, **{part: np.array(value) for part, value in held[name].items()})
@@ -73,7 +79,7 @@ class Weights(NamedTuple):
     def save(self, path: Path) -> None:
         held = {
             name: {part: value if part == "measures" else value.round(5).tolist() for part, value in parts.items()}
-            for name, parts in (("screen", self.screen._asdict()), ("score", self.score._asdict()))
+            for name, parts in zip(self._fields, map(Perceptron._asdict, self), strict=True)
         }
         path.write_text(json.dumps(held) + "\n", encoding="utf-8")
 

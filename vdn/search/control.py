@@ -10,12 +10,16 @@ import numpy as np
 
 from vdn.match.extend import extend
 from vdn.match.matcher import BatchExtension, Matcher
+from vdn.match.relater import Relater
 from vdn.picture.view import Level, View
 from vdn.score.compete import ACCEPTED, HOPELESS, RECOVERY, Verdict, contest, settle
 from vdn.score.hypothesis import Hypothesis, Judge
+from vdn.search.figures import FigureProposer
 from vdn.search.narrow import Narrowing
 from vdn.search.observer import Observer
-from vdn.search.options import MAX_BUDGET, Options
+from vdn.search.options import Options
+from vdn.search.proposals import Proposer
+from vdn.search.relations import RelationProposer
 from vdn.search.rounds import Rounds
 from vdn.search.seeds import Seed, pulled_in
 from vdn.support.threads import Threads
@@ -25,7 +29,7 @@ SMALLEST, LARGEST, GROWTH = 0.5, 100.0, 0.8  # effort grows as this power of the
 MATCHES, ROUNDS = 12_000, 9  # the usual budget, at that effort
 PARTS = 12  # that it is meant for: past so many, each object verified adds to the effort
 PATIENCE = 2  # past `ROUNDS`, a search goes on until so many rounds in a row have found nothing
-NEARLY_FULL = 0.8  # share of the default budget at which a search that still finds parts is given as much again
+FIGURES_SHARE = 0.5  # of the budget, in a library that has relations too
 SECOND_LOOK = 3  # rounds, where the best pose broke a physical limit
 SURE = 4.0  # log odds at which an object is verified, and removes the matches that it explains
 AS_WELL = 4.0  # log odds within which two poses fit about as well
@@ -75,25 +79,38 @@ class Search:
         return Outcome(sorted(self._verdicts(), key=lambda verdict: -verdict.score), self.work, self.cut_short)
 
     def _search(self, level: Level, effort: float, budget: int) -> None:
-        matcher = Matcher(self.judge.network, level.scene, budget, self.options.grouping, self.extension)
-        self.observer.level_started(level, matcher)
-        rounds = Rounds(level, matcher, self.judge, effort, self.threads, self.observer)
+        proposers = self._proposers(level, budget)
+        rounds = Rounds(level, proposers, self.judge, effort, self.threads)
         for earlier in self.verified:
             rounds.remove(self.judge.examine(level, earlier.solid, earlier.pose))
-        for _ in range(2):  # to three lines, the fewest that fix a pose, and to four, which are the first to say much
-            rounds.extend()
         self._repeat(rounds, ROUNDS)
         self._look_again(rounds)
         for i, found in enumerate(self.hypotheses):
             if found.level is level and found.log_odds > HOPELESS - RECOVERY and self.verified:
-                self.hypotheses[i] = self.judge.among(found, self.verified, rounds.around.explained)
-        self.cut_short |= matcher.full or level.segments.best_dropped > SALIENT
-        self.work.update(segments=len(level.scene.length), matches=matcher.matches, occurrences=matcher.tested)
-        self.work.update(poses=rounds.poses_solved)
+                self.hypotheses[i] = self.judge.among(found, self.verified, rounds.explained)
+        self.cut_short |= any(proposer.full for proposer in proposers) or level.segments.best_dropped > SALIENT
+        self.work["segments"] += len(level.scene.length)
+        for proposer in proposers:
+            self.work.update(proposer.work)
+
+    def _proposers(self, level: Level, budget: int) -> list[Proposer]:
+        """One for each kind of node that leads to an object. They share the budget."""
+        (network, weights), grouping, helpers = (
+            (self.judge.network, self.judge.weights),
+            self.options.grouping,
+            (self.threads, self.observer),
+        )
+        has_figures, has_relations = len(network.occurrences.node) > 0, len(network.index.node) > 0
+        for_figures = int(budget * (FIGURES_SHARE if has_relations else 1)) * has_figures
+        matcher = Matcher(network, level.scene, for_figures, grouping, self.extension) if has_figures else None
+        relater = Relater(network, level.scene, level.arcs, budget - for_figures, grouping) if has_relations else None
+        self.observer.level_started(level, matcher, relater)
+        proposers: list[Proposer] = [FigureProposer(level, matcher, weights.completed, *helpers)] if matcher else []
+        return [*proposers, RelationProposer(level, relater, weights.aligned, *helpers)] if relater else proposers
 
     def _repeat(self, rounds: Rounds, count: int) -> None:
         """Run `count` rounds, and more while they keep finding objects."""
-        matcher, done, last_find, last_lead, busy = rounds.matcher, 0, 0, 0, True
+        done, last_find, last_lead, busy = 0, 0, 0, True
         while busy and (done < count or done - last_find < PATIENCE):
             finds, leads, done = len(self.verified) + rounds.places_taken, rounds.places_tried, done + 1
             busy = rounds.advance()
@@ -103,8 +120,8 @@ class Search:
             last_lead = done if rounds.places_tried > leads else last_lead
             if len(self.verified) + rounds.places_taken > finds:
                 last_find, rounds.effort = done, max(rounds.effort, len(self.verified) / PARTS)
-                if not self.options.budget and matcher.matches > NEARLY_FULL * matcher.budget:
-                    matcher.allow(min(2 * matcher.budget, MAX_BUDGET))
+                for proposer in () if self.options.budget else rounds.proposers:
+                    proposer.allow_more()
             if self._is_done():
                 break
         self._refine(rounds, patient=False)  # rivals that are still waiting

@@ -32,8 +32,7 @@ class Threads:
         rest = zip(items[1:], futures, strict=True)
         return [function(items[0]), *(function(item) if future.cancel() else future.result() for item, future in rest)]
 
-    def share(self, function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
-        """Run a kernel on runs of rows, and join the arrays that it returns."""
-        if (runs := min(self.count, len(rows) // SMALLEST_SHARE)) < 2:
-            return function(rows)
-        return np.concatenate(self.map(function, np.array_split(rows, runs)))
+    def share(self, function: Callable[[np.ndarray], R], rows: np.ndarray) -> list[R]:
+        """Run a kernel on runs of rows."""
+        runs = min(self.count, len(rows) // SMALLEST_SHARE)
+        return self.map(function, np.array_split(rows, runs)) if runs > 1 else [function(rows)]

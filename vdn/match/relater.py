@@ -1,0 +1,72 @@
+"""The matches to relations in one scene: pairs of lines and arcs that grouping proposes, the likeliest first."""
+
+import numpy as np
+
+from vdn.group.pairs import proposed_pairs
+from vdn.match.lookup import Views, look_up
+from vdn.network.arrays import Frozen
+from vdn.picture.elements import elements_of
+from vdn.picture.field import fields_of
+from vdn.picture.scene import Scene
+
+WORKED_OVER = 12.0  # likelier pairs that hold an element, at which the promise of another is halved
+COVERED = 0.15  # what is left of the promise of an element inside a verified object's outline
+
+
+class Relater:
+    def __init__(self, network: Frozen, scene: Scene, arcs: np.ndarray, budget: int, grouping: str = "groper") -> None:
+        self.network, self.scene, self.budget = network, scene, budget
+        index, solids = network.index, network.solids
+        self.views = Views(index.start, index.features, index.entries, solids["viewpoints"], solids["points"])
+        self.elements = elements_of(scene, arcs)
+        self.fields = fields_of(self.elements.compress(np.r_[~scene.joined, np.ones(len(arcs), bool)]), scene.shape)
+        self.pairs, self.promise = proposed_pairs(self.elements, grouping)
+        self.priority = self.promise / (1 + _ranks(self.pairs, self.promise).mean(axis=1) / WORKED_OVER)
+        self.openness = np.ones(len(self.elements))  # 0 where a verified object explains an element
+        self.tried = np.zeros(len(self.pairs), bool)
+        self.read = self.tested = 0  # entries of the index
+
+    @property
+    def matches(self) -> int:
+        return int(self.tried.sum())
+
+    @property
+    def full(self) -> bool:
+        return self.matches >= self.budget
+
+    def select(self, count: int, floor: float) -> np.ndarray:
+        """Up to `count` more rows of `pairs`, whose priority reaches the floor."""
+        priority = self.priority * ~self.tried * self.openness[self.pairs[:, 0]] * self.openness[self.pairs[:, 1]]
+        rows = np.flatnonzero(priority > floor)
+        rows = rows[np.argsort(-priority[rows], kind="stable")[: min(count, self.budget - self.matches)]]
+        self.tried[rows] = True
+        return rows
+
+    def overlays(self, rows: np.ndarray) -> tuple[np.ndarray, int, int]:
+        """As `look_up`, for selected pairs. Several threads may ask at once."""
+        overlays, read, tested = look_up(self.views, self.fields, self.elements, self.scene.camera, self.pairs[rows])
+        overlays["pair"] = rows[overlays["pair"]]
+        return overlays, read, tested
+
+    def close(self, explained: np.ndarray, covered: np.ndarray) -> None:
+        """Remove the pairs of a verified object's segments, and demote those of the elements that it covers."""
+        self.openness[covered] = np.minimum(self.openness[covered], COVERED)
+        self.openness[explained] = 0
+
+    def reopen(self, elements: np.ndarray) -> None:
+        """Start afresh, with the pairs of these elements."""
+        self.tried[:], self.openness[:] = False, 0
+        self.openness[elements] = 1
+
+    def open_share(self, rows: np.ndarray) -> np.ndarray:
+        """At zero, a pair has been removed."""
+        return self.openness[self.pairs[rows]].mean(axis=1)
+
+
+def _ranks(pairs: np.ndarray, promise: np.ndarray) -> np.ndarray:
+    """(m, 2): for each element of each pair, how many likelier pairs hold it."""
+    by_promise = np.argsort(-promise, kind="stable")
+    held, ranks = pairs[by_promise].ravel(), np.empty(pairs.size, int)
+    order = np.argsort(held, kind="stable")
+    ranks[order] = np.arange(len(held)) - np.searchsorted(held[order], held[order])
+    return ranks.reshape(-1, 2)[np.argsort(by_promise)]

@@ -1,0 +1,118 @@
+"""Proposing poses from figures of lines that meet: extend, specialize, solve and complete."""
+
+import operator
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from vdn.match.matcher import Correspondences, Matcher
+from vdn.match.specialize import CANDIDATE, Wanted
+from vdn.picture.grid import CELL
+from vdn.picture.view import Level
+from vdn.pose.complete import surroundings_of
+from vdn.pose.limits import Limits
+from vdn.pose.pieces import covers
+from vdn.pose.propose import Solved, propose
+from vdn.score.hypothesis import Hypothesis, Origin
+from vdn.score.weights import Perceptron, tally_measures
+from vdn.search.observer import Observer
+from vdn.search.options import MAX_BUDGET
+from vdn.search.proposals import PROPOSAL, best_rows, joined, sizes_within
+from vdn.support.threads import Threads
+
+EXTENDED, SPECIALIZED, SOLVED = 350, 450, 600  # what each stage takes in one round, at an effort of one
+EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR = 0.01, 0.002, 0.0005  # two priorities and a probability
+NEARLY_FULL = 0.8  # of the budget
+
+
+class FigureProposer:
+    def __init__(
+        self, level: Level, matcher: Matcher, screen: Perceptron, threads: Threads, observer: Observer
+    ) -> None:
+        self.level, self.matcher, self.screen, self.threads, self.observer = level, matcher, screen, threads, observer
+        self.shapes = shapes = matcher.network.shapes
+        self.around = surroundings_of(level.scene)
+        self.wanted = Wanted(
+            CANDIDATE_FLOOR, matcher.network.object_priors, np.empty((0, 2)), shapes.line_start, shapes.vectors
+        )
+        self.candidates, self.poses, self.begun = np.empty(0, CANDIDATE), 0, False
+
+    def advance(self, effort: float) -> tuple[bool, np.ndarray]:
+        if not self.begun:  # to three lines, the fewest that fix a pose, and to four, which are the first to say much
+            self.begun, _, _ = True, self._extend(effort), self._extend(effort)
+        specialized = self._specialize(effort)
+        candidates = self._likeliest_candidates(effort)
+        given = self.matcher.correspondences(candidates)
+        extended, solved = self._solve_and_extend(given, effort)
+        self.observer.solved(given, solved)
+        self.poses += len(solved.row)
+
+        kept = np.flatnonzero(solved.completed)
+        new, rows = np.zeros(len(kept), PROPOSAL), solved.row[kept]
+        new["match"], new["occurrence"] = given.match[rows], candidates["occurrence"][rows]
+        new["solid"], new["pose"] = given.solid[rows], solved.pose[kept]
+        new["log_odds"] = self.screen.log_odds(tally_measures(solved.tally.take(kept)))
+        return specialized + extended + len(candidates) > 0, new
+
+    def _extend(self, effort: float) -> int:
+        return self.matcher.grow(int(EXTENDED * effort), EXTEND_FLOOR)
+
+    def _specialize(self, effort: float) -> int:
+        """Select matches for verification, and queue the objects that they could show."""
+        selected = self.matcher.ready(int(SPECIALIZED * effort), VERIFY_FLOOR)
+        new = self.threads.share(lambda some: self.matcher.candidates(some, self.wanted), selected)
+        self.candidates = joined(self.candidates, *new)
+        return len(selected)
+
+    def _likeliest_candidates(self, effort: float) -> np.ndarray:
+        chances = self.candidates["chance"] * self.matcher.open_share(self.candidates["match"])
+        chosen = best_rows(chances, int(SOLVED * effort)) & (chances > 0)
+        taken, self.candidates = self.candidates.compress(chosen), self.candidates.compress(~chosen & (chances > 0))
+        return taken
+
+    def _solve_and_extend(self, given: Correspondences, effort: float) -> tuple[int, Solved]:
+        """Solve and complete poses, and meanwhile extend matches for the next round."""
+        network, runs = self.matcher.network, 2 * self.threads.count - 1
+        bounds = [len(given.match) * run // runs for run in range(runs + 1)]
+        jobs: list[Any] = [partial(self._extend, effort)]
+        jobs += [partial(propose, network, self.level.scene, self.around, given, *run) for run in pairwise(bounds)]
+        extended, *solved = self.threads.map(operator.call, jobs)
+        return extended, solved[0] if runs == 1 else Solved(*(joined(*parts) for parts in zip(*solved, strict=True)))
+
+    def origin(self, match: int, occurrence: int) -> Origin:
+        return Origin(self.matcher, match, occurrence)
+
+    def open_share(self, matches: np.ndarray) -> np.ndarray:
+        return self.matcher.open_share(matches)
+
+    def remove(self, found: Hypothesis) -> None:
+        """Its segments are explained, and nothing is missing in the cells inside its outline."""
+        self.matcher.close(found.explained)
+        self.around.explained[found.explained] = True
+        grid = self.around.grid
+        left, top, right, bottom = (np.array(found.box) / self.level.scale / CELL).astype(int)
+        cells = np.mgrid[max(top, 0) : min(bottom + 1, grid.rows), max(left, 0) : min(right + 1, grid.columns)]
+        rows, columns = cells.reshape(2, -1)
+        centres = np.stack([columns + 0.5, rows + 0.5], axis=1) * CELL
+        inside = covers(self.shapes, found.solid, found.pose, self.level.pixels.camera, centres)
+        self.around.covered[(rows * grid.columns + columns)[inside]] = True
+
+    def restart_within(self, limits: Limits, segments: np.ndarray) -> None:
+        self.matcher.reopen(segments)
+        self.around.explained[segments], self.around.covered[:] = False, False
+        self.wanted = self.wanted._replace(sizes=sizes_within(limits, self.level.pixels.camera.fx))
+        self.candidates = self.candidates[:0]
+
+    def allow_more(self) -> None:
+        if self.matcher.matches > NEARLY_FULL * self.matcher.budget:
+            self.matcher.allow(min(2 * self.matcher.budget, MAX_BUDGET))
+
+    @property
+    def full(self) -> bool:
+        return self.matcher.full
+
+    @property
+    def work(self) -> dict[str, int]:
+        return {"matches": self.matcher.matches, "occurrences": self.matcher.tested, "poses": self.poses}

@@ -1,39 +1,39 @@
-"""From triangles to a Polyhedron: repair, merge faces, tell rounds from edges, join lines, find symmetries."""
+"""From triangles to a Polyhedron: repair, merge faces or take out noise, draw the edges, find the symmetries."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from polyhedra.edges import Edges, Found, find_edges
-from polyhedra.faces import Faces
-from polyhedra.fillets import WIDTH, find_fillets
-from polyhedra.geometry import SKEW, cross, mass_of, norm
+from polyhedra.drawing import Drawing, draw_exact, draw_scan
+from polyhedra.geometry import cross, mass_of, norm
 from polyhedra.limits import Refusal, check_mesh
 from polyhedra.repair import closed_shells
 from polyhedra.revolution import find_revolution
-from polyhedra.rounds import Rounds, find_rounds
-from polyhedra.skeleton import SHORTEST, join, largest_drawing
+from polyhedra.rounds import find_rounds
+from polyhedra.scans import denoised, is_scan
 from polyhedra.solid import Polyhedron
-from polyhedra.surface import occluder, outer_surface
-from polyhedra.symmetry import find_symmetries
+from polyhedra.surface import Mesh, decimated, outer_scan, outer_surface
+from polyhedra.symmetry import exact_symmetries, scan_symmetries
 
 GAP = 5e-5  # diameters: the uncertainty of a vertex near the origin
 ROUNDING = 2e-7  # more for each diameter from the origin, as most files hold single precision
-MAX_EDGES = 2000  # of each kind: only the longest are kept
-SPARSE = 1.5  # diameters of connected straight edges: with fewer, wider fillets are collapsed too
+TRIANGLES = 3000  # a surface with more is decimated
 SLENDER = 5.0  # a part that is longer than this many times its girth has its details judged as if it were not
 BALL = 0.85  # the share of the sphere around it that a solid without edges may fill
 
 
-class _Drawing(NamedTuple):
-    sharp: Edges
-    curves: np.ndarray  # as in `Polyhedron`, for the sharp edges
-    smooth: Edges
-    skeleton: Edges
-    corners: np.ndarray
-    lines: np.ndarray
-    connected: float  # the length of the largest connected set of lines
+class _Surface(NamedTuple):
+    """A part's surface, in the unit in which its details are judged: its diameter, unless it is slender."""
+
+    unit: float  # in the working frame
+    diameter: float
+    light: Mesh
+    error: float  # of the light mesh
+    drawing: Drawing
+    symmetries: Callable[[np.ndarray], np.ndarray]  # finds the rotations about a centre
 
 
 def _diameter(points: np.ndarray) -> float:
@@ -50,43 +50,29 @@ def _girth(points: np.ndarray) -> float:
     return float(norm(across - across[norm(across - across[0]).argmax()]).max())
 
 
-def _longest(edges: Edges) -> Edges:
-    return edges.turned(edges.along @ SKEW < 0)[edges.order()[:MAX_EDGES]]
+def _sizes(points: np.ndarray) -> tuple[float, float]:
+    """The unit of a part's details, and its diameter in that unit."""
+    diameter = _diameter(points)
+    unit = min(diameter, SLENDER * _girth(points))
+    return unit, diameter / unit
 
 
-def _longest_curves(curves: list[Edges]) -> list[Edges]:
-    """Longest first, and by position among equals."""
-    curves = sorted(curves, key=lambda c: (-norm(c.along).sum().round(3), c.points.mean(axis=(0, 1)) @ SKEW))
-    return curves[: np.searchsorted(np.cumsum([len(curve) for curve in curves]), MAX_EDGES, side="right")]
+def _exact(vertices: np.ndarray, shells: list[np.ndarray], gap: float) -> _Surface:
+    faces, triangles = outer_surface(vertices, shells, gap)
+    unit, diameter = _sizes(faces.vertices[np.unique(triangles)])
+    faces = faces.scaled(1 / unit)
+    rounds, (light, error) = find_rounds(faces), decimated(Mesh(faces.vertices, triangles), TRIANGLES)
+    symmetries = partial(exact_symmetries, faces, rounds, light)
+    return _Surface(unit, diameter, light, error, draw_exact(faces, rounds, light), symmetries)
 
 
-def _draw(found: Found, widest: float) -> _Drawing:
-    """The edges in order, and the skeleton. Fillets and chamfers up to `widest` across have been collapsed."""
-    straight, curves = _longest(found.straight), _longest_curves(found.curves)
-    long = norm(straight.along) > SHORTEST
-    drawn = straight[long]
-    corners, lines = join(drawn)
-    skeleton = drawn.moved(corners[lines])
-    order = skeleton.order()
-    # An edge that stops just short of its corner, at a fillet or chamfer, is seen to reach it.
-    close = norm(skeleton.points - drawn.points)[:, :, None] < widest
-    sharp = drawn.moved(np.where(close, skeleton.points, drawn.points))[order] + straight[~long]
-    sizes = np.array([1] * len(sharp) + [len(curve) for curve in curves], int)
-    firsts, connected = np.repeat(np.cumsum(sizes) - sizes, sizes), largest_drawing(corners, lines)
-    return _Drawing(
-        sum(curves, sharp), firsts, _longest(found.smooth), skeleton[order], corners, lines[order], connected
-    )
-
-
-def _draw_exact(faces: Faces, triangles: np.ndarray, rounds: Rounds) -> _Drawing:
-    def with_fillets(widest: float) -> _Drawing:
-        return _draw(find_edges(faces, triangles, rounds, find_fillets(faces, rounds, widest)), widest)
-
-    drawing = with_fillets(WIDTH)
-    if drawing.connected < SPARSE:  # a part that is rounded all over is better drawn roughly than left bare
-        rough = with_fillets(2 * WIDTH)
-        return rough if rough.connected > 2 * drawing.connected else drawing
-    return drawing
+def _scanned(vertices: np.ndarray, shells: list[np.ndarray]) -> _Surface:
+    vertices, triangles = outer_scan(vertices, shells)
+    unit = min(1.0, SLENDER * _girth(vertices))  # roughly: the diameter is measured once the vertices are few
+    light, error = decimated(Mesh(denoised(vertices / unit, triangles), triangles), TRIANGLES)
+    closer, diameter = _sizes(light.vertices)
+    light = Mesh(light.vertices / closer, light.triangles)
+    return _Surface(unit * closer, diameter, light, error, draw_scan(light), partial(scan_symmetries, light))
 
 
 def working_frame(vertices: np.ndarray) -> tuple[np.ndarray, float, float]:
@@ -107,22 +93,17 @@ def build(vertices: np.ndarray, triangles: np.ndarray, name: str, unit: str | No
     used = np.bincount(triangles.ravel(), minlength=len(vertices)) > 0
     vertices, triangles = vertices[used], (np.cumsum(used) - 1)[triangles]
     origin, size, gap = working_frame(vertices)
-    faces, triangles = outer_surface(*closed_shells((vertices - origin) / size, triangles, gap), gap)
-    points = faces.vertices[np.unique(triangles)]
-    across = _diameter(points)
-    detail = min(across, SLENDER * _girth(points))
-    faces, scale = faces.scaled(1 / detail), detail * size
-
-    rounds = find_rounds(faces)
-    drawing = _draw_exact(faces, triangles, rounds)
+    vertices, shells = closed_shells((vertices - origin) / size, triangles, gap)
+    scan = is_scan(vertices, np.concatenate(shells), gap)
+    made = _scanned(vertices, shells) if scan else _exact(vertices, shells, gap)
+    (surface, triangles), drawing, scale = made.light, made.drawing, made.unit * size
     edges, skeleton = drawing.sharp + drawing.smooth, drawing.skeleton
-    volume, centre = mass_of(faces.vertices[triangles])
-    surface, triangles, decimation = occluder(faces.vertices, triangles)
+    volume, centre = mass_of(surface[triangles])
     if len(drawing.sharp) == 0 and volume > BALL * 4 / 3 * np.pi * norm(surface - centre).max() ** 3:
         raise Refusal("it is a ball: it has no edges, and the same outline from every side")
 
     revolution = find_revolution(surface[triangles] - centre, drawing.sharp.points - centre)
-    spin, rotations = revolution or (np.zeros(3), find_symmetries(faces, rounds, centre))
+    spin, rotations = revolution or (np.zeros(3), made.symmetries(centre))
     centre = origin + scale * centre
     symmetries = np.tile(np.eye(4), (len(rotations), 1, 1))
     symmetries[:, :3, :3], symmetries[:, :3, 3] = rotations, centre - rotations @ centre
@@ -143,6 +124,6 @@ def build(vertices: np.ndarray, triangles: np.ndarray, name: str, unit: str | No
         symmetries=symmetries,
         spin=spin,
         centre=centre,
-        diameter=across * size,
-        slack=float(scale * (3 * gap + (edges + skeleton).depth.max(initial=0) + decimation)),
+        diameter=made.diameter * scale,
+        slack=float(scale * (3 * gap + (edges + skeleton).depth.max(initial=0) + made.error)),
     )

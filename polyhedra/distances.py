@@ -1,8 +1,21 @@
 """Distances from points to line segments."""
 
+import math
+
 import numpy as np
 
-from polyhedra.jit import kernel
+from polyhedra.jit import inlined, kernel
+
+
+@inlined
+def foot(points: np.ndarray, i: int, segments: np.ndarray, e: int) -> tuple[float, float, float]:
+    """The vector to point `i` from the nearest point of segment `e`."""
+    # With d along the segment and p from its start to the point: p - t d, for t = p·d / d·d within 0 to 1.
+    x, y, z = segments[e, 0, 0], segments[e, 0, 1], segments[e, 0, 2]
+    dx, dy, dz = segments[e, 1, 0] - x, segments[e, 1, 1] - y, segments[e, 1, 2] - z
+    px, py, pz = points[i, 0] - x, points[i, 1] - y, points[i, 2] - z
+    t = min(max((px * dx + py * dy + pz * dz) / (dx * dx + dy * dy + dz * dz + 1e-300), 0.0), 1.0)
+    return px - t * dx, py - t * dy, pz - t * dz
 
 
 @kernel
@@ -12,14 +25,8 @@ def nearest_segments(points: np.ndarray, segments: np.ndarray) -> tuple[np.ndarr
     for i in range(len(points)):
         least, rows[i] = 1e300, -1
         for e in range(len(segments)):
-            # With d along the segment and p from its start to the point: |p - t d|², for t = p·d / d·d within 0 to 1.
-            dd = dp = pp = 0.0
-            for k in range(3):
-                d, p = segments[e, 1, k] - segments[e, 0, k], points[i, k] - segments[e, 0, k]
-                dd, dp, pp = dd + d * d, dp + d * p, pp + p * p
-            t = min(max(dp / (dd + 1e-300), 0.0), 1.0)
-            squared = pp - 2 * t * dp + t * t * dd
-            if squared < least:
-                least, rows[i] = squared, e
-        distances[i] = np.sqrt(max(least, 0.0))
+            x, y, z = foot(points, i, segments, e)
+            if x * x + y * y + z * z < least:
+                least, rows[i] = x * x + y * y + z * z, e
+        distances[i] = math.sqrt(least)
     return distances, rows

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from polyhedra.faces import Faces, flat_faces
+from polyhedra.faces import Faces
 from polyhedra.fillets import WIDTH, Fillet
 from polyhedra.geometry import SKEW, angle, components, cross, dot, norm, unit
 from polyhedra.rounds import SOFT, Rounds
 
 RIM_ERROR = 0.0015  # between a rim and the chords that stand for it
 SPECK = 0.01  # a rim smaller than this is left out
-MAX_OUTLINES = 600  # more smooth edges than this are replaced by those of larger facets
 
 
 @dataclass(frozen=True)
@@ -54,28 +53,33 @@ class Edges:
         return by_length[np.lexsort([self.points[by_length].sum(axis=1) @ SKEW, rank])]
 
 
+NO_EDGES = Edges(np.empty((0, 2, 3)), np.empty((0, 2, 3)), np.empty(0, bool), np.empty(0))
+
+
 class Found(NamedTuple):
     straight: Edges
     curves: list[Edges]  # each is a rim or another curved edge, as chords in order
     smooth: Edges
 
 
-def _sides(faces: Faces) -> Edges:
+def sides_of(faces: Faces) -> Edges:
     return Edges(
         faces.points, faces.normal[np.stack([faces.face, faces.other], axis=1)], faces.convex, np.zeros(len(faces.face))
     )
 
 
-def _chains(edges: Edges, ends: np.ndarray, degrees: float) -> tuple[np.ndarray, list[Edges]]:
+def chains_of(edges: Edges, ends: np.ndarray, degrees: float, jagged: bool = False) -> tuple[np.ndarray, list[Edges]]:
     """Link edges that share a vertex in `ends` (e, 2), where direction and faces turn by less than `degrees`.
 
     Returns which edges stay single, and the chains, each with its edges in order and running forward.
+    The directions of `jagged` edges are ignored.
     """
     # Edge k is item 2k when it runs from its first end, and 2k + 1 when it runs from its second.
     runs = edges[np.arange(2 * len(edges)) // 2].turned(np.arange(2 * len(edges)) % 2 == 1)
     a, b = KDTree(ends.reshape(-1, 1)).query_pairs(0.5, output_type="ndarray").T
     direction = unit(runs.along)
-    turn = np.maximum(angle(direction[a ^ 1], direction[b]), angle(runs.normals[a ^ 1], runs.normals[b]).max(axis=1))
+    turn = angle(runs.normals[a ^ 1], runs.normals[b]).max(axis=1)
+    turn = turn if jagged else np.maximum(turn, angle(direction[a ^ 1], direction[b]))
     links = np.flatnonzero((turn < degrees) & (runs.convex[a] == runs.convex[b]) & (a // 2 != b // 2))
     onward: dict[int, int] = {}
     for link in links[np.argsort(turn[links], kind="stable")]:
@@ -112,7 +116,7 @@ def _chords(chain: Edges, error: float) -> Edges:
     return Edges(points, normals, chain.convex[cuts[:-1]], np.maximum.reduceat(chain.depth + stray, cuts[:-1]))
 
 
-def _outlines(faces: Faces, triangles: np.ndarray, rounds: Rounds, kept: np.ndarray) -> Edges:
+def _outlines(faces: Faces, rounds: Rounds, kept: np.ndarray) -> Edges:
     """The smooth edges that can be an outline."""
     chosen = kept & rounds.smooth & faces.convex
     if chosen.any():  # leave out tiny rounds, such as the corners where fillets meet
@@ -121,18 +125,10 @@ def _outlines(faces: Faces, triangles: np.ndarray, rounds: Rounds, kept: np.ndar
         np.minimum.at(low, piece, faces.points[chosen].min(axis=1))
         np.maximum.at(high, piece, faces.points[chosen].max(axis=1))
         chosen[chosen] = norm(high[piece] - low[piece]) > 1.5 * WIDTH
-    outlines = _sides(faces)[chosen]
-    fine = outlines.points
-    for gap in (0.001, 0.002, 0.004):
-        if len(outlines) > MAX_OUTLINES:
-            coarse = flat_faces(faces.vertices, triangles, gap, SOFT / 2)
-            outlines = _sides(coarse)[(coarse.face < coarse.other) & coarse.convex & (coarse.bend < 1.5 * SOFT)]
-            apart = KDTree(fine.reshape(-1, 3)).query(outlines.points)[0]
-            outlines = replace(outlines, depth=outlines.depth + 2 * gap)[apart.max(axis=1) < 1e-9]
-    return outlines
+    return sides_of(faces)[chosen]
 
 
-def find_edges(faces: Faces, triangles: np.ndarray, rounds: Rounds, fillets: list[Fillet]) -> Found:
+def find_edges(faces: Faces, rounds: Rounds, fillets: list[Fillet]) -> Found:
     """The edges of a surface of exact faces."""
     strip, beside = np.zeros(len(faces.area), bool), np.zeros(len(faces.area), bool)
     for fillet in fillets:
@@ -142,10 +138,10 @@ def find_edges(faces: Faces, triangles: np.ndarray, rounds: Rounds, fillets: lis
         (part[faces.face] & part[faces.other]) | rounds.smooth | (faces.length < 1.5 * WIDTH)
     )
     kept = (faces.face < faces.other) & ~replaced & (faces.length > 0)
-    outlines = _outlines(faces, triangles, rounds, kept)
+    outlines = _outlines(faces, rounds, kept)
 
     kept &= ~rounds.smooth
-    edges, ends, is_straight = _sides(faces)[kept], faces.ends[kept], rounds.straight[kept]
+    edges, ends, is_straight = sides_of(faces)[kept], faces.ends[kept], rounds.straight[kept]
     if fillets:
         side, beyond = np.array([(fillet.side, fillet.beyond) for fillet in fillets]).T
         points = faces.points[side] + np.array([fillet.shift for fillet in fillets])[:, None]
@@ -157,11 +153,11 @@ def find_edges(faces: Faces, triangles: np.ndarray, rounds: Rounds, fillets: lis
             np.r_[is_straight, ~rounds.facet[beyond] & ~rounds.curved[side]],
         )
 
-    single, chains = _chains(edges[is_straight], ends[is_straight], 1.5)
+    single, chains = chains_of(edges[is_straight], ends[is_straight], 1.5)
     straight = sum((_chords(chain, np.inf) for chain in chains), edges[is_straight][single])
     rims, curves = edges[~is_straight], []
     if len(rims):
-        single, chains = _chains(rims, ends[~is_straight], SOFT + 3)
+        single, chains = chains_of(rims, ends[~is_straight], SOFT + 3)
         rims = rims.turned(rims.along @ SKEW < 0)
         curves += [rims[k : k + 1] for k in np.flatnonzero(single & (norm(rims.along) > SPECK))]
         curves += [_chords(chain, RIM_ERROR) for chain in chains if np.ptp(chain.points, axis=(0, 1)).max() > SPECK]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from polyhedra.geometry import angle, area_vectors, cross, dot, half_edges, norm, sum_by, triangulate, unit
+from polyhedra.geometry import angle, area_vectors, cross, dot, half_edges, norm, sum_by, triangulate, twins, unit
 from polyhedra.jit import kernel
 
 PARALLEL = math.cos(math.radians(0.2))
@@ -145,9 +145,7 @@ def _next_sides(starts: np.ndarray, twin: np.ndarray, border: np.ndarray, begins
 
 def flat_faces(vertices: np.ndarray, triangles: np.ndarray, gap: float, degrees: float = 1.0) -> Faces:
     """Merge the triangles of a closed surface, largest first, where they are coplanar to within `gap` and `degrees`."""
-    tail, head = half_edges(triangles)
-    twin = np.empty(len(tail), np.int64)
-    twin[np.argsort(tail << 32 | head, kind="stable")] = np.argsort(head << 32 | tail, kind="stable")
+    tail, twin = half_edges(triangles)[0], twins(triangles)
     corners = vertices[triangles]
     areas = area_vectors(corners)
     size = norm(areas)

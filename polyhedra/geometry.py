@@ -66,6 +66,14 @@ def half_edges(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
 
 
+def twins(triangles: np.ndarray) -> np.ndarray:
+    """For each half-edge of a closed surface, the one that runs the other way."""
+    tail, head = half_edges(triangles)
+    twin = np.empty(len(tail), np.int64)
+    twin[np.argsort(tail << 32 | head, kind="stable")] = np.argsort(head << 32 | tail, kind="stable")
+    return twin
+
+
 def loop_area(points: np.ndarray) -> np.ndarray:
     """Normal times area of a closed loop of points (k, 3)."""
     points = points - points[0]

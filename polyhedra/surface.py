@@ -1,4 +1,6 @@
-"""One outer surface from many shells, and a light copy of it for occlusion tests. Lengths are in diameters."""
+"""One outer surface from many shells, and lighter and finer copies of it. Lengths are in diameters."""
+
+from typing import NamedTuple
 
 import numpy as np
 from manifold3d import Error, Manifold, Mesh64, OpType
@@ -8,13 +10,18 @@ from polyhedra.limits import Refusal
 from polyhedra.rounds import NOISE
 
 MAX_FINE_FACETS = 50_000  # more are merged, frayed or not
-OCCLUDING_TRIANGLES = 3000  # a surface with more is decimated, as far as the largest of
-DECIMATION = (0.0005, 0.001, 0.002, 0.004)  # these errors allows
+DECIMATION = (0.0005, 0.001, 0.002, 0.004)  # the errors that are allowed in turn, until a surface is light enough
+SPECK = 0.002  # of the area of a scan's largest shell: a smaller one is dust
 
 
-def _compact(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+class Mesh(NamedTuple):
+    vertices: np.ndarray  # (n, 3)
+    triangles: np.ndarray  # (m, 3)
+
+
+def _compact(vertices: np.ndarray, triangles: np.ndarray) -> Mesh:
     used, index = np.unique(triangles, return_inverse=True)
-    return vertices[used], index.reshape(-1, 3)
+    return Mesh(vertices[used], index.reshape(-1, 3))
 
 
 def _manifold(vertices: np.ndarray, triangles: np.ndarray) -> Manifold:
@@ -25,9 +32,9 @@ def _manifold(vertices: np.ndarray, triangles: np.ndarray) -> Manifold:
     return solid
 
 
-def arrays_of(solid: Manifold) -> tuple[np.ndarray, np.ndarray]:
+def arrays_of(solid: Manifold) -> Mesh:
     mesh = solid.to_mesh64()
-    return np.array(mesh.vert_properties[:, :3]), np.array(mesh.tri_verts, dtype=np.int64)
+    return Mesh(np.array(mesh.vert_properties[:, :3]), np.array(mesh.tri_verts, dtype=np.int64))
 
 
 def _is_fine_and_clean(faces: Faces, gap: float) -> bool:
@@ -61,9 +68,22 @@ def outer_surface(vertices: np.ndarray, shells: list[np.ndarray], gap: float) ->
     """The faces of the union of closed shells, and triangles (m, 3) into the faces' vertices."""
     if len(shells) == 1:
         return _merged(vertices, shells[0], gap)
-    union = Manifold.batch_boolean([body_of(vertices, shell, gap, swollen=True) for shell in shells], OpType.Add)
+    return _merged(*_united([body_of(vertices, shell, gap, swollen=True) for shell in shells]), gap)
+
+
+def outer_scan(vertices: np.ndarray, shells: list[np.ndarray]) -> Mesh:
+    """The union of a scan's closed shells, less the specks that float around it."""
+    bodies = [_manifold(vertices, shell) for shell in shells]
+    largest = max(body.surface_area() for body in bodies)
+    return _united([body for body in bodies if body.surface_area() > SPECK * largest])
+
+
+def _united(bodies: list[Manifold]) -> Mesh:
+    union = Manifold.batch_boolean(bodies, OpType.Add)
     outer = [body for body in union.decompose() if body.volume() > 0]  # not the cavities that bodies enclose
-    return _merged(*arrays_of(Manifold.batch_boolean(outer, OpType.Add)), gap)
+    if not outer:
+        raise Refusal("it has no volume")
+    return arrays_of(Manifold.batch_boolean(outer, OpType.Add))
 
 
 def body_of(vertices: np.ndarray, shell: np.ndarray, gap: float, swollen: bool) -> Manifold:
@@ -81,10 +101,21 @@ def _swelling(faces: Faces, gap: float) -> np.ndarray:
     return np.linalg.solve(stiffness, push[:, :, None])[:, :, 0]
 
 
-def occluder(vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """Vertices and triangles of the surface, decimated if they are many, and the error that this allowed."""
-    light, error = _compact(vertices, triangles), 0.0
-    for tolerance in DECIMATION:
-        if len(light[1]) > OCCLUDING_TRIANGLES:
-            light, error = arrays_of(_manifold(vertices, triangles).simplify(tolerance)), tolerance
-    return *light, error
+def decimated(mesh: Mesh, most: int, tolerances: tuple[float, ...] = DECIMATION) -> tuple[Mesh, float]:
+    """A surface in at most so many triangles, as far as `tolerances` allow, and the error that was allowed."""
+    light, error = _compact(*mesh), 0.0
+    if len(light.triangles) > most:
+        solid = _manifold(*mesh)
+        for tolerance in tolerances:
+            simpler = solid.simplify(tolerance)
+            if simpler.volume() < solid.volume() / 2:  # a thin sheet has collapsed
+                break
+            light, error = arrays_of(simpler), tolerance
+            if len(light.triangles) <= most:
+                break
+    return light, error
+
+
+def subdivided(mesh: Mesh, longest: float) -> Mesh:
+    """The same surface, in triangles whose sides are about this long at most."""
+    return arrays_of(_manifold(*mesh).refine_to_length(longest))

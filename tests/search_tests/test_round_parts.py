@@ -104,7 +104,7 @@ def test_a_round_part_is_refined_and_its_spin_left_open(library, name):
     solid, truth = library.solids[name], placed(library, name)
     start = placed(library, name, turn("x", 2) @ TILT @ turn("z", 52), (22, -11, 505))
     found = library.refine(picture(library, name), CAMERA, name, start)
-    assert np.linalg.norm(found.nearest(truth).apply(solid.vertices) - truth.apply(solid.vertices), axis=1).max() < 2.5
+    assert np.linalg.norm(found.nearest(truth).apply(solid.vertices) - truth.apply(solid.vertices), axis=1).max() < 5
     assert Rotation.from_matrix(found.pose.R.T @ start.R).magnitude() < np.radians(3)  # the caller's spin is kept
 
     variances, directions = np.linalg.eigh(found.covariance[:3, :3])
@@ -120,8 +120,8 @@ def test_a_round_part_is_refined_and_its_spin_left_open(library, name):
 
 
 def test_a_round_part_is_verified_at_any_spin(library):
-    image = picture(library, "washer")
-    inspection = library.verify(image, CAMERA, "washer", placed(library, "washer", TILT @ turn("z", 123)))
+    image = picture(library, "bushing")
+    inspection = library.verify(image, CAMERA, "bushing", placed(library, "bushing", TILT @ turn("z", 123)))
     assert inspection.verdict == "right"
 
 

@@ -1,6 +1,5 @@
 """A surface's edges, in the order in which a Polyhedron holds them, and its skeleton. Lengths are in diameters."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,6 @@ LONG_OUTLINE = 0.1  # except for those that are this long
 SPARSE = 1.5  # diameters of connected straight edges: with fewer, wider fillets are collapsed too
 
 SCAN_RADIUS, FILLET_RADIUS = 0.05, 0.03  # of the widest round that is a crease: of a scan, and of an exact surface
-CREASE_DEPTH = 0.004  # how far under the surface a traced crease may lie
 LEAST_FILLETS = 0.1  # fillets that no edge follows are traced if they are this long, for each length of sharp edge
 
 
@@ -70,8 +68,7 @@ def draw_scan(light: Mesh) -> Drawing:
 
 
 def _traced(light: Mesh, radius: float) -> list[Edges]:
-    creases = find_creases(*subdivided(light, 0.8 * AROUND), radius)
-    return [replace(crease, depth=crease.depth + CREASE_DEPTH) for crease in creases]
+    return find_creases(*subdivided(light, 0.8 * AROUND), radius)
 
 
 def _with_creases(found: Found, creases: list[Edges]) -> Found:

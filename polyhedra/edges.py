@@ -68,6 +68,28 @@ def sides_of(faces: Faces) -> Edges:
     )
 
 
+def follow(a: np.ndarray, b: np.ndarray, heights: np.ndarray) -> list[list[int]]:
+    """Every thing, strung into chains. Thing k is item 2k when it runs forward, and 2k + 1 when it runs back.
+
+    Items `a` and `b` start at one place, and are linked if neither is yet. Open chains start at an end; then loops
+    start at their item with the lowest row of `heights`.
+    """
+    onward: dict[int, int] = {}
+    for first, second in zip(a.tolist(), b.tolist(), strict=True):
+        if first ^ 1 not in onward and second ^ 1 not in onward:
+            onward[first ^ 1], onward[second ^ 1] = second, first
+    free, chains, rows = [True] * (len(heights) // 2), [], heights.tolist()
+    for item in sorted(range(len(heights)), key=lambda item: (item ^ 1 in onward, *rows[item])):
+        chain = []
+        while item >= 0 and free[item // 2]:
+            free[item // 2] = False
+            chain.append(item)
+            item = onward.get(item, -1)
+        if chain:
+            chains.append(chain)
+    return chains
+
+
 def chains_of(edges: Edges, ends: np.ndarray, degrees: float, jagged: bool = False) -> tuple[np.ndarray, list[Edges]]:
     """Link edges that share a vertex in `ends` (e, 2), where direction and faces turn by less than `degrees`.
 
@@ -81,21 +103,13 @@ def chains_of(edges: Edges, ends: np.ndarray, degrees: float, jagged: bool = Fal
     turn = angle(runs.normals[a ^ 1], runs.normals[b]).max(axis=1)
     turn = turn if jagged else np.maximum(turn, angle(direction[a ^ 1], direction[b]))
     links = np.flatnonzero((turn < degrees) & (runs.convex[a] == runs.convex[b]) & (a // 2 != b // 2))
-    onward: dict[int, int] = {}
-    for link in links[np.argsort(turn[links], kind="stable")]:
-        if a[link] ^ 1 not in onward and b[link] ^ 1 not in onward:
-            onward[a[link] ^ 1], onward[b[link] ^ 1] = b[link], a[link]
-    single, chains = np.ones(len(edges), bool), []
-    # Open chains start at an end. Loops then start at their lowest vertex, towards the lower of its neighbours.
-    height = runs.points @ SKEW
-    for item in sorted(onward, key=lambda item: (item ^ 1 in onward, *height[item])):
-        chain = []
-        while item >= 0 and single[item // 2]:
-            single[item // 2] = False
-            chain.append(item)
-            item = onward.get(item, -1)
-        if chain:
-            chains.append(runs[np.array(chain)])
+    links = links[np.argsort(turn[links], kind="stable")]
+    single, chains = np.zeros(len(edges), bool), []
+    for items in follow(a[links], b[links], runs.points @ SKEW):
+        if len(items) > 1:
+            chains.append(runs[np.array(items)])
+        else:
+            single[items[0] // 2] = True
     return single, chains
 
 
@@ -137,7 +151,7 @@ def find_edges(faces: Faces, rounds: Rounds, fillets: list[Fillet]) -> Found:
     replaced = (strip[faces.face] | strip[faces.other]) & (
         (part[faces.face] & part[faces.other]) | rounds.smooth | (faces.length < 1.5 * WIDTH)
     )
-    kept = (faces.face < faces.other) & ~replaced & (faces.length > 0)
+    kept = (faces.face < faces.other) & ~replaced & ~faces.spike & (faces.length > 0)
     outlines = _outlines(faces, rounds, kept)
 
     kept &= ~rounds.smooth

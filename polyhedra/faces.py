@@ -10,6 +10,7 @@ from polyhedra.geometry import angle, area_vectors, cross, dot, half_edges, norm
 from polyhedra.jit import kernel
 
 PARALLEL = math.cos(math.radians(0.2))
+LONG_SPIKE = 0.05  # of the diameter
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,15 @@ class Faces:
     def first_side(self) -> np.ndarray:
         """Face f has the sides from first_side[f] up to first_side[f + 1]."""
         return np.searchsorted(self.face, np.arange(len(self.area) + 1))
+
+    @cached_property
+    def spike(self) -> np.ndarray:
+        """The pairs of long sides that run out and straight back between two faces: a needle of the mesh, no edge."""
+        after = self.following
+        back = (self.other == self.other[after]) & (dot(self.direction, self.direction[after]) < -PARALLEL)
+        out = back & (self.length > LONG_SPIKE) & (abs(self.length - self.length[after]) < 0.1 * self.length)
+        edge = self.ends.min(axis=1) << 32 | self.ends.max(axis=1)  # the same for the side across it
+        return np.isin(edge, np.r_[edge[out], edge[after[out]]])
 
     def scaled(self, factor: float) -> "Faces":
         return replace(

@@ -16,20 +16,22 @@ LEAST_BEND, SHORTEST = 0.2, 0.004  # degrees and length of a side that is worth 
 FOLD = 150.0  # degrees: noise has folded the surface over, if no sharp edge is there
 SAMPLES = np.array([0.15, 0.5, 0.85])  # the places along a side at which it is tested
 REACH, SUNK = 0.008, 0.003  # how far away an exact edge may be, and how far under the outline, to stand for a side
+DEEPEST = 0.007  # that is allowed on top of those for the middle of a fillet
 PLAY, PLAY_SHARE = 4.0, 0.3  # degrees by which a normal may miss an edge's wedge, and more as a share of the wedge
-TRIANGLES, TOLERANCES = 800, (0.002, 0.004, 0.008)  # of a coarse copy. It strays by up to half its tolerance.
+TRIANGLES, TOLERANCES = 1200, (0.002, 0.004, 0.008)  # of a coarse copy. It strays by up to half its tolerance.
 
 
 def missing_outlines(faces: Faces, edges: Edges) -> Edges:
     """The convex sides of a surface that can be its outline where none of `edges` is."""
-    bent = faces.convex & (faces.bend > LEAST_BEND) & (faces.bend < FOLD)
+    bent = faces.convex & ~faces.spike & (faces.bend > LEAST_BEND) & (faces.bend < FOLD)
     sides = sides_of(faces)[bent & (faces.face < faces.other) & (faces.length > SHORTEST)]
     edges = edges[edges.convex]
     points = (sides.points[:, :1] + SAMPLES[:, None] * sides.along[:, None]).reshape(-1, 3)
     normals = np.repeat(unit(sides.normals.sum(axis=1)), len(SAMPLES), axis=0)
     wedges = np.radians(angle(edges.normals[:, 0], edges.normals[:, 1]) * (1 + PLAY_SHARE) + PLAY)
-    covered = _covered(points, normals, *map(np.ascontiguousarray, (edges.points, edges.normals, edges.depth)), wedges)
-    return sides[~covered.reshape(-1, len(SAMPLES)).all(axis=1)]
+    ends, faces_normals = np.ascontiguousarray(edges.points), np.ascontiguousarray(edges.normals)
+    covered = _covered(points, normals, ends, faces_normals, np.minimum(edges.depth, DEEPEST), wedges)
+    return sides[np.flatnonzero(~covered.reshape(-1, len(SAMPLES)).all(axis=1))]
 
 
 def coarse_outlines(light: Mesh, edges: Edges) -> Edges:

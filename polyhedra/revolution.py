@@ -6,7 +6,7 @@ from polyhedra.distances import nearest_segments
 from polyhedra.geometry import SKEW, area_vectors, cross, norm, unit
 from polyhedra.symmetry import TOLERANCE
 
-OUT_OF_ROUND = 0.01  # how far the surface may be from its profile. A disc of 16 sides just passes.
+OUT_OF_ROUND = 0.007  # how far the surface may be from its profile. A disc of 20 sides just passes.
 MERIDIANS = 0.1 + 2.39996 * np.arange(7)  # radians: steps of the golden angle never fall in with a pattern of holes
 SLANT = 0.3  # the sine of the angle by which an edge may leave its circle about the axis
 BLEMISH = 0.03  # the total length of the edges that may leave it by more

@@ -93,7 +93,7 @@ def _samples(faces: Faces, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _on_sides(faces: Faces, rounds: Rounds, centre: np.ndarray) -> _Marks:
-    points, side = _samples(faces, np.flatnonzero(faces.face < faces.other))
+    points, side = _samples(faces, np.flatnonzero((faces.face < faces.other) & ~faces.spike))
     points -= centre
     # The facets of a round need not line up: a smooth side may land anywhere between two others.
     widths = [np.where(rounds.facet[f], faces.area[f], 0) for f in (faces.face, faces.other)]
@@ -130,7 +130,7 @@ def exact_symmetries(faces: Faces, rounds: Rounds, light: Mesh, centre: np.ndarr
     marks, more = _on_sides(faces, rounds, centre), np.empty((0, 3, 3))
     if rounds.facet.any():
         # Only the sharp sides tell a shaft's shallow keyway from its facets.
-        sides = np.flatnonzero(~rounds.smooth & (faces.face < faces.other))
+        sides = np.flatnonzero(~rounds.smooth & ~faces.spike & (faces.face < faces.other))
         sharp = _Marks(_samples(faces, sides)[0] - centre) if len(sides) else marks
         more = sharp.kept_by(_by_moments(light.vertices[light.triangles] - centre, sharp))
     return _group(marks.kept_by(_by_faces(faces, flat, centre)), marks.kept_by(more))

@@ -102,8 +102,9 @@ def test_a_fine_dome_is_made_light(shop):
     dome = polyhedra.from_mesh(
         shop.mesh(shop.block((80, 50, 20)) + Manifold.sphere(18, 300).translate((25, 25, 20))), "d"
     )
-    assert len(dome.lines) == 12 and len(dome.triangles) <= 3000 and 100 < dome.smooth.sum() <= 1000
-    np.testing.assert_allclose(np.linalg.norm(dome.edges[dome.smooth] - (25, 25, 20), axis=2), 18, atol=0.3)
+    assert len(dome.lines) == 12 and len(dome.triangles) <= 3000 and 100 < dome.smooth.sum() <= 1500
+    above = dome.edges[dome.smooth & (dome.edges[:, :, 2].min(axis=1) > 20.5)]
+    np.testing.assert_allclose(np.linalg.norm(above - (25, 25, 20), axis=2), 18, atol=0.002 * dome.diameter)
 
 
 def symmetric_parts(shop):

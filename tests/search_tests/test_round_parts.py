@@ -15,6 +15,7 @@ from vdn.picture.noise import USUAL_NOISE
 from vdn.pose.limits import Limits, are_within
 from vdn.pose.nearness import poses_agree
 from vdn.pose.pieces import BEYOND, visible_pieces
+from vdn.query import ambiguous_views, look_alikes
 from vdn.report.symmetry import REFERENCE, nearest_symmetry, spin_of, upright_symmetries
 from vdn.search.seeds import centred
 from vdn.testing import Projection
@@ -119,6 +120,10 @@ def test_a_round_part_is_refined_and_its_spin_left_open(library, name):
     np.testing.assert_allclose([*spin["axis"], *spin["point"][:2]], [0, 0, 1, *OFFSET[:2]], atol=1e-4)
 
 
+def test_parts_without_lines_have_no_look_alikes(library):
+    assert look_alikes(library) == [] and ambiguous_views(library, "washer") == []
+
+
 def test_a_round_part_is_verified_at_any_spin(library):
     image = picture(library, "bushing")
     inspection = library.verify(image, CAMERA, "bushing", placed(library, "bushing", TILT @ turn("z", 123)))
@@ -144,7 +149,7 @@ def test_pieces_of_the_usual_length_go_round_a_rim(library):
 
 def test_a_hole_of_four_pixels_has_several_pieces(library):
     pieces = pieces_of(library, "plate", np.eye(3))
-    hole = pieces[pieces["edge"] >= 12]
+    hole = pieces[(pieces["edge"] >= 12) & (pieces["z"] < 0)]  # the nearer rim
     assert len(set(hole["edge"])) == 1 and 4 <= len(hole) <= 6
     assert hole["length"].sum() == pytest.approx(np.pi * 4.2, rel=0.2)
 

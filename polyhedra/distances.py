@@ -1,10 +1,16 @@
-"""Distances from points to line segments."""
+"""Distances from points to line segments, and from an axis."""
 
 import math
 
 import numpy as np
 
 from polyhedra.jit import inlined, kernel
+
+
+def unturned(points: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    """Points (..., 3) as (radius, height, 0) about a unit axis through the origin."""
+    height = points @ axis
+    return np.stack([np.linalg.norm(np.cross(points, axis), axis=-1), height, np.zeros_like(height)], axis=-1)
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polyhedra.distances import nearest_segments
+from polyhedra.distances import nearest_segments, unturned
 from polyhedra.geometry import SKEW, area_vectors, cross, norm, unit
 from polyhedra.symmetry import TOLERANCE
 
@@ -19,12 +19,6 @@ def _axis(corners: np.ndarray) -> np.ndarray:
     moments = (cross(middles, unit(areas)[:, None]) * np.sqrt(norm(areas))[:, None, None]).reshape(-1, 3)
     axis = np.linalg.eigh(moments.T @ moments)[1][:, 0]
     return axis * np.sign(axis @ SKEW)
-
-
-def _unturned(points: np.ndarray, axis: np.ndarray) -> np.ndarray:
-    """Points (..., 3) as (radius, height, 0)."""
-    height = points @ axis
-    return np.stack([norm(cross(points, axis)), height, np.zeros_like(height)], axis=-1)
 
 
 def _profile(corners: np.ndarray, axis: np.ndarray, outward: np.ndarray) -> np.ndarray:
@@ -49,11 +43,11 @@ def find_revolution(corners: np.ndarray, sharp: np.ndarray) -> tuple[np.ndarray,
     """
     axis = _axis(corners)
     # Every edge must run round the axis. That tells the flats and teeth that are too shallow for the profile to show.
-    rims, lengths = _unturned(sharp, axis), norm(sharp[:, 1] - sharp[:, 0])
+    rims, lengths = unturned(sharp, axis), norm(sharp[:, 1] - sharp[:, 0])
     if lengths[norm(rims[:, 1] - rims[:, 0]) > SLANT * lengths].sum() > BLEMISH:
         return None
     first = unit(cross(axis, np.eye(3)[abs(axis).argmin()]))
-    points = _unturned(np.r_[np.unique(corners.reshape(-1, 3), axis=0), corners.mean(axis=1)], axis)
+    points = unturned(np.r_[np.unique(corners.reshape(-1, 3), axis=0), corners.mean(axis=1)], axis)
     for turn in MERIDIANS:
         profile = _profile(corners, axis, np.cos(turn) * first + np.sin(turn) * cross(axis, first))
         if _furthest(points, profile) > OUT_OF_ROUND:

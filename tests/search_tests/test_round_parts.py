@@ -120,8 +120,12 @@ def test_a_round_part_is_refined_and_its_spin_left_open(library, name):
     np.testing.assert_allclose([*spin["axis"], *spin["point"][:2]], [0, 0, 1, *OFFSET[:2]], atol=1e-4)
 
 
-def test_parts_without_lines_have_no_look_alikes(library):
-    assert look_alikes(library) == [] and ambiguous_views(library, "washer") == []
+def test_round_parts_of_one_shape_look_alike(library):
+    assert look_alikes(library) == [] and ambiguous_views(library.remove("plate"), "washer") == []
+    mesh = (rod(20, 5, 40) - rod(9, 5, 40)).rotate((90, 0, 30)).to_mesh64()
+    small = polyhedra.from_mesh(trimesh.Trimesh(mesh.vert_properties, mesh.tri_verts), "small")
+    [pair] = ambiguous_views(library.add([small], unit="mm"), "washer")
+    assert (pair.second, pair.share, pair.scale) == ("small", 1, pytest.approx(0.5))
 
 
 def test_a_round_part_is_verified_at_any_spin(library):

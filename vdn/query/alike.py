@@ -2,6 +2,7 @@
 
 One camera cannot see scale, so two objects are compared under similarities. An *aspect* is the set of lines that a
 view shows. Aspects with equal moments propose the similarity; a view is alike if it shows no edge that differs.
+Solids of revolution have no lines: those of like proportions are compared with their axes lined up.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from polyhedra.distances import nearest_segments
+from polyhedra.distances import nearest_segments, unturned
 from polyhedra.solid import Polyhedron
 from polyhedra.visibility import showing
 from vdn.network.models import Model
@@ -62,6 +63,32 @@ def ambiguous_views(library: Library, name: str) -> list[LookAlike]:
 
 
 def _search(models: list[Model], least: float, only: int | None) -> list[LookAlike]:
+    found = [*_by_aspects(models, least, only), *_by_axes([model.solid for model in models], least, only)]
+    return sorted(found, key=lambda pair: (-pair.share, pair.first, pair.second))
+
+
+def _by_axes(solids: list[Polyhedron], least: float, only: int | None) -> Iterator[LookAlike]:
+    directions, weights = view_directions()
+    profiles = {i: unturned(s.vertices - s.centre, s.spin) for i, s in enumerate(solids) if s.spin.any()}
+    sizes = {i: np.array([2 * p[:, 0].max(), np.ptp(p[:, 1])]) / solids[i].diameter for i, p in profiles.items()}
+    for i, j in itertools.permutations(profiles, 2):
+        if only not in (None, i) or abs(sizes[i] - sizes[j]).max() > 2 * TOLERANCE:
+            continue
+        first, second, alike = solids[i], solids[j], np.zeros(len(weights), bool)
+        scale = second.diameter / first.diameter
+        ours, theirs = (solids[k].centre + _middle(profiles[k][:, 1]) * solids[k].spin for k in (i, j))
+        for way in (1, -1):
+            R = _rotation(first.spin[None], way * second.spin[None])
+            alike |= _views_alike(first, second, _Similarity(scale, R, theirs - scale * R @ ours), directions)
+        if alike.any() and (total := float(alike @ weights)) >= least - 1e-9:
+            yield LookAlike(first.name, second.name, round(total, 9), scale, directions[alike])
+
+
+def _middle(values: np.ndarray) -> float:
+    return float(values.min() + values.max()) / 2
+
+
+def _by_aspects(models: list[Model], least: float, only: int | None) -> list[LookAlike]:
     if not models:
         return []
     masks, shares, moments = zip(*map(_aspects, models), strict=True)
@@ -91,7 +118,7 @@ def _search(models: list[Model], least: float, only: int | None) -> list[LookAli
                 break
         if alike.any() and (total := float(alike @ weights)) >= least - 1e-9:
             found.append(LookAlike(first.name, second.name, round(total, 9), best[1], directions[alike]))
-    return sorted(found, key=lambda pair: (-pair.share, pair.first, pair.second))
+    return found
 
 
 _NONE = np.empty((0, 4, 4))
@@ -112,8 +139,11 @@ def _aspects(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     second = middles[:, :, None] * middles[:, None] + along[:, :, None] * along[:, None] / 12
     mean = weights @ middles
     variances = np.linalg.eigvalsh(np.tensordot(weights, second, 1) - mean[:, :, None] * mean[:, None]).clip(0)
-    extremes = np.where(masks, lengths, np.inf).min(axis=1), (masks * lengths).max(axis=1) / 2
-    reach = (masks * np.linalg.norm(middles - mean[:, None], axis=2)).max(axis=1)
+    extremes = (
+        np.where(masks, lengths, np.inf).min(axis=1, initial=np.inf),
+        (masks * lengths).max(axis=1, initial=0) / 2,
+    )
+    reach = (masks * np.linalg.norm(middles - mean[:, None], axis=2)).max(axis=1, initial=0)
     sizes = np.column_stack([np.sqrt(variances), masks @ lengths / count, weights @ lengths, reach, *extremes])
     return masks, shares, np.c_[count, sizes / np.sqrt(variances.sum(axis=1, keepdims=True))]
 
@@ -171,7 +201,10 @@ def _rule_out(solid: Polyhedron, others: np.ndarray, size: float, eyes: np.ndarr
     edge = np.repeat(np.arange(len(steps)), steps)
     fractions = (np.arange(len(edge)) - (np.cumsum(steps) - steps)[edge] + 0.5) / steps[edge]
     points = solid.edges[edge, 0] + fractions[:, None] * along[edge]
-    differs = nearest_segments(points, np.ascontiguousarray(others))[0] > TOLERANCE * size
+    ours = points
+    if solid.spin.any():  # the facets of two rounds need not line up
+        ours, others = unturned(points - solid.centre, solid.spin), unturned(others - solid.centre, solid.spin)
+    differs = nearest_segments(ours, np.ascontiguousarray(others))[0] > TOLERANCE * size
     points, edge = points[differs], edge[differs]
     local = solid.normals[edge], solid.convex[edge], solid.smooth[edge]
     alike[alike] = showing(solid, points, *local, eyes[alike]).sum(axis=1) < 2

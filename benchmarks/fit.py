@@ -93,11 +93,12 @@ def worsened(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def trials_on_scenes(dataset: Path, step: int) -> Iterator[Trial]:
     rng, whole = np.random.default_rng(list(dataset.name.encode())), library_of(dataset)
     larger = [library_of(dataset, count) for count in (150, 1000) if dataset.name.startswith("wide") and step == 1]
+    # In a smaller library, the parts left out are strangers that resemble the others.
+    left_out = (rng.choice(list(whole.solids), len(whole.solids) * 3 // 4, replace=False).tolist() for _ in range(3))
+    smaller = list(map(whole.remove, left_out))
     for shot in islice(shots(dataset), 0, None, step):
         yield from (Trial(library, shot, EXACT) for library in (whole, *larger))
-        # In a smaller library, the parts left out are strangers that resemble the others.
-        left_out = rng.choice(list(whole.solids), len(whole.solids) * 3 // 4, replace=False).tolist()
-        fewer = whole.remove(left_out) if rng.random() < 0.25 else whole
+        fewer = smaller[rng.integers(len(smaller))] if rng.random() < 0.3 else whole
         yield Trial(fewer, shot._replace(picture=worsened(shot.picture, rng)), WARPED)
         # Many users look for a single part. Without these, only the walls would show what so small a library finds.
         for name in sorted({placed.model for placed in shot.objects})[: 2 * (dataset.name in ONE_MODEL)]:

@@ -2,6 +2,7 @@
 
 import math
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from vdn.camera.intrinsics import Pinhole
 from vdn.match.aim import Aim, aim_at, aimed, unaimed
 from vdn.match.figure import quick_angle
 from vdn.network.appearance import POINTS
+from vdn.network.arrays import Frozen
 from vdn.network.relations import (
     ARC,
     PARALLELS,
@@ -30,13 +32,15 @@ from vdn.picture.field import DIRECTIONS, FULL, PITCH, Fields
 OVERLAY = np.dtype(
     [("pair", np.int32), ("entry", np.int32), ("fit", np.float32), ("centre", np.complex64), ("turned", np.complex64)]
 )
+# A point in four bytes, so that a view's first stage lies in one line of the cache. Half a turn of its normal is 256.
+PROBE, UNIT = np.dtype([("x", np.int8), ("y", np.int8), ("normal", np.uint8), ("unused", np.uint8)]), 160
 
 KEPT = 8  # views of one pair
 SMALLEST, LARGEST = 36.0, 900.0  # pixels to a diameter
 LARGE = 210.0  # and from which a view is tested on the coarser field
-STAGES, LEAST = (6, 12, 24, POINTS), (0.1, 0.16, 0.2, 0.23)  # after so many points, the least mean fit that goes on
+# After each stage's points, the least sum of fits that goes on. Those on the pair itself are no evidence: they count `FREE`.
+STAGES, LEAST, FREE = (8, 16, 32, POINTS), (1.0, 2.6, 6.0, 9.5), 0.2
 UNSEEN = 0.25  # the fit of a point outside the picture
-FREE = 0.4  # that of a point on the pair itself, which is no evidence
 TELLING = 600.0  # pixels of edges: a view with fewer fits more easily by chance
 PRIOR_GAIN = 0.02  # fit that each factor of e in a node's prior is worth
 CIRCLE, TURNS = 0.9, 24  # roundness from which an arc's axis says little, and the turns that are then tried
@@ -50,13 +54,30 @@ class Views(NamedTuple):
     entries: np.ndarray
     viewpoints: np.ndarray  # as in `Appearance`
     points: np.ndarray
+    probes: np.ndarray  # the points again, as `PROBE`s
+
+
+def views_of(network: Frozen) -> Views:
+    if network not in _VIEWS:
+        points, index = network.solids["points"], network.index
+        probes = np.zeros(points.shape, PROBE)
+        probes["x"], probes["y"] = (np.rint(points[axis] * UNIT).clip(-127, 127) for axis in "xy")
+        probes["normal"] = np.rint(points["normal"] / np.pi * 256).astype(int) % 256
+        _VIEWS[network] = Views(
+            index.start, index.features, index.entries, network.solids["viewpoints"], points, probes
+        )
+    return _VIEWS[network]
+
+
+_VIEWS: WeakKeyDictionary[Frozen, Views] = WeakKeyDictionary()
 
 
 class Found(NamedTuple):
     """Room for what look-ups find."""
 
     overlays: np.ndarray  # `KEPT` for each pair
-    passed: np.ndarray  # the entries of one look-up
+    near: np.ndarray  # for the entries of a run, whether each is within tolerance
+    passed: np.ndarray  # those that are, in one look-up
     counts: np.ndarray  # of the entries that were read in classes, and of those that were then tested
 
 
@@ -64,7 +85,9 @@ def look_up(
     views: Views, fields: Fields, elements: np.ndarray, camera: Pinhole, pairs: np.ndarray
 ) -> tuple[np.ndarray, int, int]:
     """The best `OVERLAY`s of each pair (m, 2) of elements, and how many entries were read and tested for them."""
-    found = Found(np.zeros(KEPT * len(pairs), OVERLAY), np.empty(len(views.entries) + 1, np.int32), np.zeros(2, int))
+    room = len(views.entries) + 8
+    overlays = np.zeros(KEPT * len(pairs), OVERLAY)
+    found = Found(overlays, np.empty(room, np.uint8), np.empty(room, np.int32), np.zeros(2, int))
     _look_up(views, fields, elements, camera, pairs, found)
     found.overlays["pair"] = np.arange(len(found.overlays)) // KEPT
     return found.overlays.compress(found.overlays["fit"] > 0), *found.counts.tolist()
@@ -96,14 +119,24 @@ def _look_up(
 def _within_tolerance(views: Views, related: Related, found: Found) -> int:
     """List the entries whose features are near a pair's. They lie in two runs of two classes."""
     f0, f1, f2, f3 = in_steps(related, 0), in_steps(related, 1), in_steps(related, 2), in_steps(related, 3)
-    features, count = views.features, 0
+    count, near, I16 = 0, found.near, np.int16
     for first in (f0 - STEPS, f0 + STEPS):
         low = class_of(related.relation, first, f1 - STEPS)
-        found.counts[0] += views.start[low + 2] - views.start[low]
-        for e in range(np.uint64(views.start[low]), np.uint64(views.start[low + 2])):
-            d0, d1, d2, d3 = features[0, e] - f0, features[1, e] - f1, features[2, e] - f2, features[3, e] - f3
-            found.passed[np.uint64(count)] = e
-            count += d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3 <= STEPS * STEPS
+        start, stop = views.start[low], views.start[low + 2]
+        g0, g1, g2, g3 = (
+            views.features[0, start:],
+            views.features[1, start:],
+            views.features[2, start:],
+            views.features[3, start:],
+        )
+        found.counts[0] += stop - start
+        for i in range(stop - start):  # in vector registers; a difference of over 64 steps would overflow when squared
+            d0, d1 = I16(g0[i] - f0), I16(g1[i] - f1)
+            d2, d3 = min(I16(abs(I16(g2[i] - f2))), I16(64)), min(I16(abs(I16(g3[i] - f3))), I16(64))
+            near[i] = I16(d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3) <= I16(STEPS * STEPS)
+        for i in range(stop - start):
+            found.passed[np.uint64(count)] = start + i
+            count += near[i]
     return count
 
 
@@ -125,11 +158,11 @@ def _test(
             unaimed(turned, aim) * (1 / pitch),
             unaimed(1j * turned, aim) * (1 / pitch),
         )
-        total = _fit(field, views.points[entry.viewpoint], axes, quick_angle(turned.real, turned.imag))
+        total = _fit(field, views.probes[entry.viewpoint], entry.own, axes, quick_angle(turned.real, turned.imag))
         if total <= 0:
             continue
         telling = math.sqrt(min(size * views.viewpoints[entry.viewpoint].length / TELLING, 1.0))
-        fit, at = (total - FREE * entry.own) / POINTS * telling + PRIOR_GAIN * entry.log_weight, len(best)
+        fit, at = total / POINTS * telling + PRIOR_GAIN * entry.log_weight, len(best)
         while at and best[at - 1].fit < fit:
             if at < len(best):
                 best[at] = best[at - 1]
@@ -144,28 +177,32 @@ def _write(overlay: Any, entry: int, fit: float, centre: complex, turned: comple
 
 
 @inlined
-def _fit(field: np.ndarray, points: np.ndarray, axes: tuple[complex, complex, complex], turn: float) -> float:
-    """The sum of the field over a view's points, or 0 once it falls short. (x, y) lies in cell axes · (1, x, y)."""
+def _fit(field: np.ndarray, probes: np.ndarray, own: int, axes: tuple[complex, complex, complex], turn: float) -> float:
+    """The sum of the field over a view's points, or 0 once it falls short. (x, y) lies in cell axes · (1, x, y).
+
+    The arithmetic is in 65,536ths of a cell, and has no branches.
+    """
     height, width, _ = field.shape
-    flat, F32 = field.reshape(-1), np.float32
+    origin, right, down, flat = axes[0] * 65536, axes[1] * (65536 / UNIT), axes[2] * (65536 / UNIT), field.reshape(-1)
     x0, y0, xx, yx, xy, yy = (
-        F32(axes[0].real),
-        F32(axes[0].imag),
-        F32(axes[1].real),
-        F32(axes[1].imag),
-        F32(axes[2].real),
-        F32(axes[2].imag),
+        int(origin.real),
+        int(origin.imag),
+        int(right.real),
+        int(right.imag),
+        int(down.real),
+        int(down.imag),
     )
-    turned, total, done = F32(turn * DIRECTIONS / math.pi + 2 * DIRECTIONS + 0.5), 0, 0
+    turned, total, done = int(turn / math.pi * 256 + 512 + 128 / DIRECTIONS), 0, 0
     for stage in range(len(STAGES)):
-        for point in points[done : STAGES[stage]]:
-            x, y = x0 + xx * point.x + xy * point.y, y0 + yx * point.x + yy * point.y
-            if 0 <= x < width and 0 <= y < height:
-                direction = int(point.normal * F32(DIRECTIONS / math.pi) + turned) & (DIRECTIONS - 1)
-                total += flat[np.uint64((int(y) * width + int(x)) * DIRECTIONS + direction)]
-            else:
-                total += int(UNSEEN * FULL)
+        for k in range(done, STAGES[stage]):
+            probe = probes[np.uint64(k)]
+            x, y = (x0 + xx * probe.x + xy * probe.y) >> 16, (y0 + yx * probe.x + yy * probe.y) >> 16
+            inside = (np.uint64(x) < np.uint64(width)) & (np.uint64(y) < np.uint64(height))
+            direction = ((probe.normal + turned) & 255) * DIRECTIONS >> 8
+            says = int(flat[np.uint64(((y * width + x) * DIRECTIONS + direction) * inside)])
+            says = says if inside else int(UNSEEN * FULL)
+            total += int(FREE * FULL) if np.int64(own) >> k & 1 else says
         done = STAGES[stage]
-        if total < LEAST[stage] * FULL * done:
+        if total < LEAST[stage] * FULL:
             return 0.0
     return total / FULL

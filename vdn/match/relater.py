@@ -3,7 +3,7 @@
 import numpy as np
 
 from vdn.group.pairs import proposed_pairs
-from vdn.match.lookup import Views, look_up
+from vdn.match.lookup import look_up, views_of
 from vdn.network.arrays import Frozen
 from vdn.picture.elements import elements_of
 from vdn.picture.field import fields_of
@@ -16,8 +16,7 @@ COVERED = 0.15  # what is left of the promise of an element inside a verified ob
 class Relater:
     def __init__(self, network: Frozen, scene: Scene, arcs: np.ndarray, budget: int, grouping: str = "groper") -> None:
         self.network, self.scene, self.budget = network, scene, budget
-        index, solids = network.index, network.solids
-        self.views = Views(index.start, index.features, index.entries, solids["viewpoints"], solids["points"])
+        self.views = views_of(network)
         self.elements = elements_of(scene, arcs)
         self.fields = fields_of(self.elements.compress(np.r_[~scene.joined, np.ones(len(arcs), bool)]), scene.shape)
         self.pairs, self.promise = proposed_pairs(self.elements, grouping)

@@ -12,13 +12,13 @@ from vdn.network.relations import UNRELATED, Shape, alone, class_of, in_steps, r
 # A pair of one view: its class, or -1, and its features in steps.
 FILED = np.dtype([("number", np.int32), ("features", np.int16, (4,)), ("origin", np.complex64), ("unit", np.complex64)])
 # What is read of an entry that passes the look-up: its viewpoint among all of the library's; its frame, as the origin
-# and the inverse of the unit; how many of the view's points lie on the pair itself; and the ln of its node's weight.
+# and the inverse of the unit; a bit for each of the view's points that lies on the pair itself; and the ln of its node's weight.
 ENTRY = np.dtype(
     [
+        ("own", np.uint64),
         ("viewpoint", np.int32),
         ("origin", np.complex64),
         ("inverse", np.complex64),
-        ("own", np.float32),
         ("log_weight", np.float32),
     ]
 )
@@ -57,9 +57,9 @@ def filed(seen: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 
 
 def points_on(appearance: Appearance, pairs: np.ndarray) -> np.ndarray:
-    """How many of its view's points lie along each pair."""
+    """For each pair, a bit for each of its view's points that lies along it."""
     _mark_points(appearance.seen, appearance.points, on := np.zeros(len(appearance.seen), np.uint64))
-    return np.bitwise_count(on[pairs[:, 0]] | on[pairs[:, 1]])
+    return on[pairs[:, 0]] | on[pairs[:, 1]]
 
 
 @inner

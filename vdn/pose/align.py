@@ -64,6 +64,7 @@ def align(views: Views, edgels: Edgels, camera: Pinhole, overlays: np.ndarray) -
     _align(
         views, edgels, camera, Pinhole(camera.fx, camera.fy, camera.cx - left, camera.cy - top), overlays, work, aligned
     )
+    aligned.tally["own"] = np.bitwise_count(views.entries["own"][overlays["entry"]]) / POINTS
     return aligned
 
 
@@ -93,7 +94,7 @@ def _align(
             if improve(work.equations, work.lines[:count], cropped, pose, OUTLIER * reach, HOLD) == np.inf:
                 break
             tally.turned += math.sqrt(work.equations.step[0] ** 2 + work.equations.step[1] ** 2)
-        tally.own, tally.overlay, tally.pixels = entry.own / POINTS, overlay.fit, size_in_pixels(pose, camera)
+        tally.overlay, tally.pixels = overlay.fit, size_in_pixels(pose, camera)
         tally.length = viewpoint.length * tally.pixels
 
 

@@ -18,6 +18,9 @@ PIECE = np.dtype(
         *((name, float) for name in ("u", "v", "nx", "ny", "length")),  # in the picture: middle, normal and length
         ("depth", float),  # in the object's diameters
         *((name, np.int32) for name in ("edge", "kind", "state")),
+        ("stretch", np.int32),  # numbers the straight edges, and the stretches of curves that keep about one direction
+        ("form", np.int32),
+        ("bend", float),  # how far the surface turns across it: the distance between its faces' unit normals
         ("side", np.int32),  # of an outline: +1 if the object lies along the normal, -1 if against it; else 0
         # The best step of colour across it:
         ("offset", float),  # pixels along the normal
@@ -35,6 +38,7 @@ CHORD = np.dtype([("row", np.int64), *((name, float) for name in ("dx", "dy", "l
 # Kinds. Only the first two lie on the object's edges. The others probe past a corner, lie on a segment that crosses
 # a face, and on one that leaves a corner outwards.
 OUTLINE, CREASE, BEYOND, STRAY, SPUR = range(5)
+STRAIGHT, RIM, ROUND = range(3)  # forms: a sharp line, a sharp curve, and the outline of a smooth surface
 OPEN, DOUBLED, OUTSIDE, BEHIND, CLAIMED = range(5)  # states: only an open piece is evidence, for or against
 
 SHORTEST_PIECE, PIECES_ACROSS = 8.0, 22  # pixels; and pieces to the diameter of a large object
@@ -44,6 +48,7 @@ SHORTEST_SEEN = 1.0  # pixels of an edge
 PAST = 7.0  # pixels from a corner to the probe past it
 PROBED = 15.0  # pixels of an edge that has such probes
 INSET = 0.02  # of an edge: a probe is hidden if the edge is, this far from its end
+STRETCH = 0.64  # cosine of the turn that ends a stretch of a curve
 ALIGNED = 0.3  # sine of the angle between pieces that can be one edge
 
 
@@ -77,7 +82,21 @@ def visible_pieces(shapes: Shapes, solid: int, pose: np.ndarray, camera: Pinhole
         if not behind[i]:
             pieces[kept] = pieces[i]
             kept += 1
+    _label(shapes, sight, pieces[:kept])
     return pieces[:kept]
+
+
+@inner
+def _label(shapes: Shapes, sight: _Sight, pieces: np.ndarray) -> None:
+    """Give the pieces their stretches, and the form and bend of their edges."""
+    first = 0
+    for p in range(len(pieces)):
+        piece, e = pieces[p], sight.first + pieces[p].edge
+        if piece.edge != pieces[first].edge or piece.nx * pieces[first].nx + piece.ny * pieces[first].ny < STRETCH:
+            first = p
+        a, b = shapes.normals[e, 0], shapes.normals[e, 1]
+        piece.stretch, piece.bend = first, math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
+        piece.form = ROUND if shapes.smooth[e] else RIM if _goes_on(shapes, sight, e + 1) else STRAIGHT
 
 
 @inner

@@ -59,11 +59,11 @@ def _refine(
 
 @inner
 def _put_on_steps(pieces: np.ndarray, noise: Noise, size: float, lines: np.ndarray) -> int:
-    """Put each piece on its step. Light, or a part that is out of true, moves all the steps of one edge together."""
+    """Put each piece on its step. Light, or a part that is out of true, moves all the steps of a stretch together."""
     count, high, together = 0, 0, noise.shading**2 + (noise.untrue * size) ** 2
     while high < len(pieces):
         low, first, total = high, count, 0.0
-        while high < len(pieces) and pieces[high].edge == pieces[low].edge:
+        while high < len(pieces) and pieces[high].stretch == pieces[low].stretch:
             piece = pieces[high]
             high += 1
             if piece.strength > 0:

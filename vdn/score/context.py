@@ -9,6 +9,7 @@ from polyhedra.jit import inner, kernel
 from vdn.network.models import Shapes
 from vdn.picture.scene import Scene
 from vdn.pose.pieces import BEYOND, OPEN, PAST, PIECE, SPUR, STRAY, bounds, coincide, covers, on_ray
+from vdn.score.buckets import Buckets, around, bucketed
 
 PROBES = 4  # points tested along each segment, of which one may miss
 SALIENT = 0.08  # probability of a segment that counts against a pose that does not explain it
@@ -21,6 +22,7 @@ class Background(NamedTuple):
     """A building or a grid is full of parallel lines, and some of them make a box by chance."""
 
     own_salience: float  # of the segments along the pose's edges
+    log_explained: float  # their length, weighted by that
     log_around: float  # the length of the others nearby, over that of its edges
     log_parallel: float  # the same for those that are parallel to its edges
 
@@ -41,7 +43,7 @@ def account(
     for p in range(len(pieces)):
         every[p] = pieces[p]
     strays = every[len(pieces) :]
-    explained, count = _probe(scene, nearby, pieces, strays)
+    explained, count = _probe(scene, nearby, pieces, bucketed(pieces, scene.noise.resolved), strays)
     pixels = np.empty((count, 2))
     for i in range(count):
         pixels[i, 0], pixels[i, 1] = strays[i].u, strays[i].v
@@ -56,7 +58,9 @@ def account(
 
 
 @inner
-def _probe(scene: Scene, segments: np.ndarray, pieces: np.ndarray, strays: np.ndarray) -> tuple[int, int]:
+def _probe(
+    scene: Scene, segments: np.ndarray, pieces: np.ndarray, buckets: Buckets, strays: np.ndarray
+) -> tuple[int, int]:
     """Move the segments that lie on the pieces to the front, and write `strays` on others. Returns both counts."""
     explained, count, noise = 0, 0, scene.noise
     for s in segments:
@@ -68,7 +72,7 @@ def _probe(scene: Scene, segments: np.ndarray, pieces: np.ndarray, strays: np.nd
             probe.u, probe.v = x0 + t * (x1 - x0), y0 + t * (y1 - y0)
             probe.nx, probe.ny = -scene.directions[2 * s, 1], scene.directions[2 * s, 0]
             probe.length, probe.support = scene.length[s] / PROBES, scene.probability[s]
-            if _on_edge(strays, count, pieces, noise.resolved):
+            if _on_edge(strays, count, pieces, buckets, noise.resolved):
                 on += 1
             elif salient:
                 x, y = (x0, y0) if k == 0 else (x1, y1)
@@ -91,10 +95,12 @@ def _at_corner(x: float, y: float, pieces: np.ndarray, reach: float) -> bool:
 
 
 @inner
-def _on_edge(probes: np.ndarray, i: int, pieces: np.ndarray, apart: float) -> bool:
-    for p in range(len(pieces)):  # noqa: SIM110 (numba has no generators)
-        if pieces[p].kind != BEYOND and coincide(probes, i, pieces, p, apart):
-            return True
+def _on_edge(probes: np.ndarray, i: int, pieces: np.ndarray, buckets: Buckets, apart: float) -> bool:
+    for row in range(-1, 2):
+        low, high = around(buckets, probes[i].u, probes[i].v, row)
+        for p in buckets.order[low:high]:
+            if coincide(probes, i, pieces, p, apart):
+                return True
     return False
 
 
@@ -113,7 +119,7 @@ def background(scene: Scene, scale: float, pieces: np.ndarray, explained: np.nda
     u, v = u / total, v / total
     reach = AROUND**2 * max((spread / total - u * u - v * v) / scale**2, LEAST_RADIUS**2)  # squared
     u, v = u / scale, v / scale
-    own, salient, around, parallel = 1.0, 0.0, 0.0, 0.0
+    own, salient, nearby, parallel = 1.0, 0.0, 0.0, 0.0
     next_explained = 0
     for s in range(len(scene.length)):
         weight = scale * scene.length[s] * (not scene.joined[s])
@@ -123,5 +129,10 @@ def background(scene: Scene, scale: float, pieces: np.ndarray, explained: np.nda
             turn = int(math.atan2(scene.directions[2 * s, 0], -scene.directions[2 * s, 1]) % math.pi / math.pi * TURNS)
             weight *= math.sqrt(scene.probability[s])
             along = directions[turn - 1] / 2 + directions[turn % TURNS] + directions[(turn + 1) % TURNS] / 2
-            around, parallel = around + weight, parallel + weight * along / total
-    return Background(salient / own, math.log1p(around / total), math.log1p(PARALLEL_GAIN * parallel / total))
+            nearby, parallel = nearby + weight, parallel + weight * along / total
+    return Background(
+        salient / own,
+        math.log1p(salient / scale),
+        math.log1p(nearby / total),
+        math.log1p(PARALLEL_GAIN * parallel / total),
+    )

@@ -12,7 +12,7 @@ import numpy as np
 
 from polyhedra.jit import inner, kernel
 from vdn.picture.noise import Noise
-from vdn.pose.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, OUTLINE, OUTSIDE, SPUR, STRAY
+from vdn.pose.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, OUTLINE, OUTSIDE, RIM, ROUND, SPUR, STRAY
 
 EXACT_STEP, EXACT_EDGE = (
     0.33,
@@ -24,6 +24,7 @@ WHOLE_EDGE, SHORT_EDGE = 25.0, 16.0  # pixels: an edge counts once up to this le
 MOST_LENGTH, MOST_EXACT, MOST_MISSING, MOST_STOPPING = 1500.0, 15.0, 6.0, 30.0
 # With few creases or details, their support tends to a middling value: so many pixels of it, and their support.
 NO_CREASES, NO_DETAILS = (10.0, 0.5), (20.0, 0.6)
+EVEN, NET_LENGTH = 0.35, 100.0  # the support that is no evidence either way, and pixels of it that count as one
 
 
 class Support(NamedTuple):
@@ -87,14 +88,29 @@ class Spread(NamedTuple):
     depth: float
 
 
-EVIDENCE = Support._fields + Edges._fields + Ends._fields + Rest._fields + Spread._fields
+class Forms(NamedTuple):
+    """The support of each form of edge, and of the whole. Light shows a sharp bend more surely than a round."""
+
+    rim_share: float
+    of_rims: float
+    log_rims_found: float  # whole rims: a bore is one feature
+    log_rims_missing: float
+    round_share: float
+    of_rounds: float
+    of_sharp_outlines: float
+    of_sharp_creases: float
+    net: float  # support less the lack of it, summed: of two poses of one part, the one that explains more
+    net_exact: float
+
+
+EVIDENCE = Support._fields + Edges._fields + Ends._fields + Rest._fields + Spread._fields + Forms._fields
 
 
 @kernel
 def measures(pieces: np.ndarray, pixel: float, noise: Noise) -> tuple[float, ...]:
     """The measures named in `EVIDENCE`. `pixel` is the size of the pixels that the pieces were seen in."""
     of_edges = _support(pieces, pixel, noise)[:] + _edges(pieces, pixel, noise)[:] + _ends(pieces)[:]
-    return of_edges + _rest(pieces, pixel)[:] + _spread(pieces)[:]
+    return of_edges + _rest(pieces, pixel)[:] + _spread(pieces)[:] + _forms(pieces, pixel, noise)[:]
 
 
 @inner
@@ -134,12 +150,12 @@ def _support(pieces: np.ndarray, pixel: float, noise: Noise) -> Support:
 
 @inner
 def _edges(pieces: np.ndarray, pixel: float, noise: Noise) -> Edges:
-    """The pieces of one edge are not independent: an edge counts once."""
+    """The pieces of one edge are not independent: an edge, or a stretch of a curve, counts once."""
     found = whole = partial = exact = outlines = creases = 0.0
     short, on_short, worst, p = NO_DETAILS[0], NO_DETAILS[0] * NO_DETAILS[1], 1.0, 0
     while p < len(pieces) and pieces[p].kind <= BEYOND:
-        edge, length, support, offset, outline = pieces[p].edge, 1e-9, 1e-12, 0.0, False
-        while p < len(pieces) and pieces[p].kind <= BEYOND and pieces[p].edge == edge:
+        edge, length, support, offset, outline = pieces[p].stretch, 1e-9, 1e-12, 0.0, False
+        while p < len(pieces) and pieces[p].kind <= BEYOND and pieces[p].stretch == edge:
             piece, p = pieces[p], p + 1
             if piece.kind < BEYOND and piece.state == OPEN:
                 length, support = length + piece.length / pixel, support + piece.length / pixel * piece.support
@@ -229,3 +245,39 @@ def _spread(pieces: np.ndarray) -> Spread:
     toeplitz = 1 - 2 * abs(first) ** 2 - abs(second) ** 2 + 2 * (first * first * second.conjugate()).real
     depth = math.sqrt(max(determinant, 0) / max(minors, 1e-9) / total)  # about the least principal deviation
     return Spread(1 - abs(first), math.sqrt(max(toeplitz, 0)), depth)
+
+
+@inner
+def _forms(pieces: np.ndarray, pixel: float, noise: Noise) -> Forms:
+    (few, middling), total, net, exact, found, missing = NO_DETAILS, 1.0, 0.0, 0.0, 0.0, 0.0
+    rims = rounds = outlines = creases = complex(few, few * middling)  # lengths, and what is supported of them
+    rim = 0j
+    for p in range(len(pieces)):
+        piece = pieces[p]
+        if piece.kind < BEYOND and piece.state == OPEN:
+            length = piece.length / pixel
+            both, total = complex(length, length * piece.support), total + length
+            rims, rim, rounds = (
+                rims + both * (piece.form == RIM),
+                rim + both * (piece.form == RIM),
+                rounds + both * (piece.form == ROUND),
+            )
+            outlines += both * (piece.kind == OUTLINE and piece.form != ROUND)
+            creases += both * (piece.kind != OUTLINE) * piece.bend**2 / 2
+            net += length * (piece.support - EVEN) / NET_LENGTH
+            exact += length * piece.support / (1 + (piece.offset / (EXACT_STEP * noise.on_edge)) ** 2) / NET_LENGTH
+        if rim.real > 0 and (p + 1 == len(pieces) or pieces[p + 1].kind > BEYOND or pieces[p + 1].edge != piece.edge):
+            share, weight, rim = rim.imag / rim.real, min(rim.real / WHOLE_EDGE, 1.0), 0j
+            found, missing = found + weight * share**3, missing + weight * (1 - share) ** 3
+    return Forms(
+        rim_share=(rims.real - few) / total,
+        of_rims=rims.imag / rims.real,
+        log_rims_found=math.log1p(found),
+        log_rims_missing=math.log1p(missing),
+        round_share=(rounds.real - few) / total,
+        of_rounds=rounds.imag / rounds.real,
+        of_sharp_outlines=outlines.imag / outlines.real,
+        of_sharp_creases=creases.imag / creases.real,
+        net=math.asinh(net),
+        net_exact=math.log1p(exact),
+    )

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import kernel
+from polyhedra.jit import inner, kernel
 from vdn.network.models import Shapes
 from vdn.pose.geometry import to_camera, to_model
-from vdn.pose.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, PIECES_ACROSS, bounds, coincide, hides
+from vdn.pose.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, coincide, hides
+from vdn.score.buckets import Buckets, around, bucketed
 
 APART, ALIGNED, TOUCHING = range(3)  # two objects' pieces: apart in the picture, together there, or in space too
 TOUCH = 0.05  # diameters of depth
@@ -53,28 +54,28 @@ def beside(shapes: Shapes, own: Posed, other: Posed, apart: float) -> tuple[bool
 def _shared_support(own: Posed, other: Posed, apart: float) -> tuple[np.ndarray, float]:
     """How each piece lies to the supported pieces of another object, and the share of support that lies on them."""
     pieces, others, ratio = own.pieces, other.pieces, own.diameter / other.diameter
-    contact, taken = np.empty(len(pieces), np.int8), np.empty(len(others), np.int64)
-    count = 0
-    for o in range(len(others)):
-        taken[count] = o
-        count += others[o].kind < BEYOND and others[o].support > TAKEN and others[o].state <= DOUBLED
-    shared, total, (left, top, right, bottom) = 0.0, 1e-9, bounds(others)
-    margin = 4 * apart + (right - left + bottom - top) / PIECES_ACROSS / 2  # half a piece
+    contact, buckets, shared, total = np.empty(len(pieces), np.int8), bucketed(others, apart), 0.0, 1e-9
     for p in range(len(pieces)):
-        contact[p] = APART
-        within = left - margin < pieces[p].u < right + margin and top - margin < pieces[p].v < bottom + margin
-        for k in range(count * within):
-            if coincide(pieces, p, others, taken[k], apart):
-                a, b = pieces[p], others[taken[k]]
-                # Two solids that touch share an edge only if they lie on either side of it.
-                one_side = a.side == b.side * (1 if a.nx * b.nx + a.ny * b.ny > 0 else -1)
-                near = a.kind < BEYOND and abs(a.depth * ratio - b.depth) < TOUCH
-                contact[p] = TOUCHING if near and not one_side else ALIGNED
-                break
+        contact[p] = _contact(pieces, p, others, buckets, ratio, apart)
         if pieces[p].kind < BEYOND and pieces[p].state == OPEN:
             total += pieces[p].support * pieces[p].length
             shared += pieces[p].support * pieces[p].length * (contact[p] != APART)
     return contact, shared / total
+
+
+@inner
+def _contact(pieces: np.ndarray, p: int, others: np.ndarray, buckets: Buckets, ratio: float, apart: float) -> int:
+    a = pieces[p]
+    for row in range(-1, 2):
+        low, high = around(buckets, a.u, a.v, row)
+        for o in buckets.order[low:high]:
+            b = others[o]
+            if b.support > TAKEN and b.state <= DOUBLED and coincide(pieces, p, others, o, apart):
+                # Two solids that touch share an edge only if they lie on either side of it.
+                one_side = a.side == b.side * (1 if a.nx * b.nx + a.ny * b.ny > 0 else -1)
+                near = a.kind < BEYOND and abs(a.depth * ratio - b.depth) < TOUCH
+                return TOUCHING if near and not one_side else ALIGNED
+    return APART
 
 
 @kernel

@@ -10,6 +10,7 @@ from vdn.picture.pixels import Pixels
 from vdn.pose.geometry import size_in_pixels
 from vdn.pose.pieces import BEYOND, DOUBLED, OPEN, coincide, visible_pieces
 from vdn.pose.steps import FLANK, PROFILE, find_steps
+from vdn.score.buckets import Buckets, around, bucketed
 
 JUDGED = 5  # pixels on either side of an edge in which its evidence is sought
 
@@ -25,19 +26,18 @@ def supported_pieces(shapes: Shapes, solid: int, pixels: Pixels, pose: np.ndarra
         # A step supports an edge if it stands clear of the grain and of what lies beside it, and is in its place.
         clear = piece.strength**2 / (piece.strength**2 + (1 + piece.beside**2) / 2)
         piece.support = clear * math.exp(-0.5 * piece.offset**2 / variance)
-    _count_once(pieces, noise.resolved)
+    _count_once(pieces, bucketed(pieces, noise.resolved), noise.resolved)
     return pieces
 
 
 @inner
-def _count_once(pieces: np.ndarray, apart: float) -> None:
+def _count_once(pieces: np.ndarray, buckets: Buckets, apart: float) -> None:
     """Of pieces that coincide, leave the best open."""
     for p in range(len(pieces)):
-        u, v = pieces[p].u, pieces[p].v
-        for o in range(len(pieces) * (pieces[p].state == OPEN)):
-            if abs(pieces[o].u - u) + abs(pieces[o].v - v) > pieces[o].length + 2 * apart:
-                continue
-            if pieces[o].kind != BEYOND and pieces[o].edge != pieces[p].edge and coincide(pieces, p, pieces, o, apart):
-                better = pieces[o].support > pieces[p].support and pieces[o].state == OPEN
-                if better or pieces[p].kind == BEYOND:
-                    pieces[p].state = DOUBLED
+        piece = pieces[p]
+        for row in range(-1, 2 if piece.state == OPEN else -1):
+            low, high = around(buckets, piece.u, piece.v, row)
+            for o in buckets.order[low:high]:
+                if pieces[o].stretch != piece.stretch and coincide(pieces, p, pieces, o, apart):
+                    better = pieces[o].support > piece.support and pieces[o].state == OPEN
+                    piece.state = DOUBLED if better or piece.kind == BEYOND else piece.state

@@ -5,11 +5,13 @@ import numpy as np
 from vdn.group.pairs import proposed_pairs
 from vdn.match.lookup import look_up, views_of
 from vdn.network.arrays import Frozen
+from vdn.network.index import filed
 from vdn.picture.elements import elements_of
 from vdn.picture.field import fields_of
 from vdn.picture.scene import Scene
 
-WORKED_OVER = 12.0  # likelier pairs that hold an element, at which the promise of another is halved
+LEAST_PROMISE = 3e-4
+WORKED_OVER = 5.0  # likelier pairs that hold an element, at which the promise of another is halved
 COVERED = 0.15  # what is left of the promise of an element inside a verified object's outline
 
 
@@ -19,7 +21,10 @@ class Relater:
         self.views = views_of(network)
         self.elements = elements_of(scene, arcs)
         self.fields = fields_of(self.elements.compress(np.r_[~scene.joined, np.ones(len(arcs), bool)]), scene.shape)
-        self.pairs, self.promise = proposed_pairs(self.elements, grouping)
+        pairs, promise = proposed_pairs(self.elements, grouping)
+        kept = np.flatnonzero(promise > LEAST_PROMISE)
+        kept = kept[filed(self.elements, pairs[kept])["number"] >= 0]
+        self.pairs, self.promise = pairs[kept], promise[kept]
         self.priority = self.promise / (1 + _ranks(self.pairs, self.promise).mean(axis=1) / WORKED_OVER)
         self.openness = np.ones(len(self.elements))  # 0 where a verified object explains an element
         self.tried = np.zeros(len(self.pairs), bool)

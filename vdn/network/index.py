@@ -51,7 +51,7 @@ class Index(NamedTuple):
 
 
 def filed(seen: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """How each pair (m, 2) of a solid's `SEEN` elements is `FILED`."""
+    """How each pair (m, 2) of elements, of a view or of a picture, is `FILED`."""
     _file(seen, np.ascontiguousarray(pairs, np.int32), rows := np.zeros(len(pairs), FILED))
     return rows
 

@@ -11,6 +11,7 @@ ELEMENT = np.dtype(
 
 WHOLE, LARGE, STRONG = 0.7, 9.0, 3.0  # an arc is convincing from this share, major semi-axis in pixels and strength
 LIKE, AROUND, CROWD = 0.2, 14.0, 4.0  # arcs within this ln of its size and so many of its radii; so many halve it
+JOINED = 0.7  # the ends of a segment that was made from others are less often an edge's own
 
 
 def elements_of(scene: Scene, arcs: np.ndarray) -> np.ndarray:
@@ -24,5 +25,5 @@ def elements_of(scene: Scene, arcs: np.ndarray) -> np.ndarray:
     alike = (abs(np.log(major / major[:, None])) < LIKE) & (abs(centres - centres[:, None]) < AROUND * major)
     clear = np.minimum(arcs["share"] / WHOLE, 1) ** 2 * arcs["strength"] / (arcs["strength"] + STRONG)
     chance = clear * np.minimum(major / LARGE, 1) / (1 + ((alike.sum(axis=1) - 1) / CROWD) ** 2)
-    elements["probability"] = np.r_[scene.probability, chance]
+    elements["probability"] = np.r_[scene.probability * np.where(scene.joined, JOINED, 1), chance]
     return elements

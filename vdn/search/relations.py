@@ -15,7 +15,7 @@ from vdn.search.proposals import PROPOSAL, best_rows, joined, sizes_within
 from vdn.support.threads import Threads
 
 PAIRED, ALIGNED = 400, 350  # what each stage takes in one round, at an effort of one
-PAIR_FLOOR, FIT_FLOOR = 0.002, 0.06  # a priority, and an overlay's fit
+PAIR_FLOOR, FIT_FLOOR = 1e-4, 0.12  # a priority, and an overlay's fit
 SAME_TURN, SAME_PLACE = 0.2, 10.0  # radians and pixels within which overlays of one view would align to one pose
 PLACE, CROWDED = 40.0, 0.025  # pixels of a place, and the fit that is lost for each factor of e in the overlays there
 MODEL_CROWDED = 0.02  # and again for those of one model, so that one that fits many things hides no other

@@ -51,7 +51,11 @@ class _Cache(FunctionCache):
         # numba would first import all that it needs to compile, scipy included. Running needs only its allocator.
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            try:
+                return self._load_overload(sig, target_context)
+            except (AttributeError, ImportError):  # another release left an index that names types of its own
+                self.flush()
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs the next run its speed, not this run its result

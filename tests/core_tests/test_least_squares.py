@@ -6,8 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from vdn.camera.intrinsics import Pinhole
 from vdn.pose.geometry import move, project, to_camera, to_model
-from vdn.pose.least_squares import add_residual, clear, new_equations, solve
-from vdn.pose.terms import HERE, ON_LINE, add_hold, add_lines, improve
+from vdn.support.least_squares import add_residual, clear, new_equations, solve
+from vdn.pose.terms import POSE, HERE, ON_LINE, add_hold, add_lines, improve
 
 CAMERA = Pinhole(800.0, 790.0, 310.0, 250.0)
 seeded = settings(derandomize=True, deadline=None, max_examples=15)
@@ -81,7 +81,7 @@ def test_the_jacobian_of_a_line_agrees_with_differences_from_any_place(rng):
         return pixels(point, moved(pose, step), place)[0] @ (line.nx, line.ny) - line.offset
 
     J = np.array([(residual(step) - residual(-step)) / 2e-6 for step in 1e-6 * np.eye(6)])
-    add_lines(equations := new_equations(), lines, CAMERA, place, pose, 1e9)
+    add_lines(equations := new_equations(POSE), lines, CAMERA, place, pose, 1e9)
     assert equations.gradient == pytest.approx(J * residual(np.zeros(6)), rel=1e-4, abs=1e-4)
     assert np.tril(equations.information) == pytest.approx(np.tril(np.outer(J, J)), rel=1e-4, abs=1e-2)
 
@@ -93,13 +93,13 @@ def test_a_pose_is_recovered_in_spite_of_outliers(rng):
     lines, pose = lines_through(points, pixels(points, truth), rng), moved(truth, rng.normal(size=6) / 30)
     lines.offset[:4] += 25
     for outlier in (20, 10, 5, 2, 1, 0.5, 0.2, 0.2):
-        improve(new_equations(), lines, CAMERA, pose, outlier)
+        improve(new_equations(POSE), lines, CAMERA, pose, outlier)
     assert abs(pixels(points, pose) - pixels(points, truth)).max() < 0.05
 
 
 def test_the_information_predicts_the_scatter_of_poses():
     rng = np.random.default_rng(0)
-    truth, points, errors, equations = any_pose(rng), rng.uniform(-0.4, 0.4, (15, 3)), [], new_equations()
+    truth, points, errors, equations = any_pose(rng), rng.uniform(-0.4, 0.4, (15, 3)), [], new_equations(POSE)
     exact = lines_through(points, pixels(points, truth), rng)
     for _ in range(150):
         lines, pose = exact.copy(), truth.copy()
@@ -115,7 +115,7 @@ def test_a_second_camera_is_one_more_term_and_fixes_the_range():
     side = np.array([[0, 0, -1, 20], [0, 1, 0, 0], [1, 0, 0, 20.0]])
 
     def range_error(*places):
-        pose, equations = truth.copy(), new_equations()
+        pose, equations = truth.copy(), new_equations(POSE)
         views = [(lines_through(points, pixels(1.02 * points, truth, place), rng), place) for place in places]
         for _ in range(10):
             clear(equations)

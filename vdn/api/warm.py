@@ -10,13 +10,15 @@ from vdn.camera import Camera
 from vdn.network.arrays import Frozen
 from vdn.search.options import Options
 
-_lock, _warm = threading.Lock(), threading.Event()
+_lock = threading.Lock()
+_warm: set[tuple[bool, bool]] = set()  # the kinds of library that are ready: with figures, and with relations
 
 
 def warm_up(network: Frozen) -> None:
     """Search a sketch of the first model, twice over and overlapping, which takes each kind of step."""
     with _lock:
-        if _warm.is_set() or not network.labels["objects"]:
+        kind = network.needs_figures, len(network.index.node) > 0
+        if kind in _warm or not network.labels["objects"]:
             return
         shapes, picture = network.shapes, np.zeros((160, 200, 1), np.uint8)
         turned = shapes.vertices[: shapes.vertex_start[1]] @ cv2.Rodrigues(np.array([0.6, 0.7, 0.2]))[0].T
@@ -28,4 +30,4 @@ def warm_up(network: Frozen) -> None:
                 if normals[i, 2] < 0:
                     cv2.fillConvexPoly(picture, (110 * triangles[i, :, :2] + (x, 80)).astype(np.int32), (shades[i],))
         find(network, picture, Camera.from_focal(4000, (200, 160)), Options(threads=1, budget=300, max_detections=2))
-        _warm.set()
+        _warm.add(kind)

@@ -9,6 +9,7 @@ from polyhedra.render import Painter
 from polyhedra.solid import Polyhedron
 from vdn.camera.intrinsics import Pinhole
 from vdn.compile.points import spread_points
+from vdn.compile.twins import near_symmetries
 from vdn.group.pairs import proposed_pairs
 from vdn.network.appearance import DISTANCE, POINT, POINTS, SEEN, VIEWPOINT, Appearance
 from vdn.network.index import filed
@@ -44,7 +45,7 @@ def appearance_of(solid: Polyhedron) -> tuple[Appearance, np.ndarray]:
             elements["viewpoint"] = views[elements["viewpoint"]]
             pairs.append(related + sum(map(len, seen)))
             seen.append(elements)
-    return Appearance(viewpoints, points, np.concatenate(seen)), np.concatenate(pairs, dtype=np.int32)
+    return Appearance(viewpoints, points, np.concatenate(seen), near_symmetries(solid)), np.concatenate(pairs, dtype=np.int32)
 
 
 def viewpoints_of(solid: Polyhedron) -> np.ndarray:

@@ -35,7 +35,7 @@ OVERLAY = np.dtype(
 # A point in four bytes, so that a view's first stage lies in one line of the cache. Half a turn of its normal is 256.
 PROBE, UNIT = np.dtype([("x", np.int8), ("y", np.int8), ("normal", np.uint8), ("unused", np.uint8)]), 160
 
-KEPT = 8  # views of one pair
+KEPT = 12  # views of one pair
 SMALLEST, LARGEST = 36.0, 900.0  # pixels to a diameter
 LARGE = 210.0  # and from which a view is tested on the coarser field
 # After each stage's points, the least sum of fits that goes on. Those on the pair itself are no evidence: they count `FREE`.

@@ -21,6 +21,7 @@ class Appearance(NamedTuple):
     viewpoints: np.ndarray  # `VIEWPOINT`s
     points: np.ndarray  # (viewpoints, POINTS)
     seen: np.ndarray  # `SEEN`
+    twins: np.ndarray  # (n, 3, 4) motions after which the solid looks much the same, though they are no symmetries
 
 
-NO_APPEARANCE = Appearance(np.empty(0, VIEWPOINT), np.empty((0, POINTS), POINT), np.empty(0, SEEN))
+NO_APPEARANCE = Appearance(np.empty(0, VIEWPOINT), np.empty((0, POINTS), POINT), np.empty(0, SEEN), np.empty((0, 3, 4), np.float32))

@@ -105,6 +105,12 @@ class Frozen:
         np.maximum.at(priors, self.related.nodes["object"], self.related.nodes["weight"])
         return priors[:-1]
 
+    @cached_property
+    def needs_figures(self) -> bool:
+        """Whether some object has no relations to be found by. Beside those, its figures change no result."""
+        related = self.related.nodes["object"][self.related.nodes["weight"] > 0]
+        return len(self.occurrences.node) > 0 and len(np.unique(related)) < len(self.labels["objects"])
+
     def solid_number(self, name: str) -> int:
         objects = self.labels["objects"]
         if name not in objects:

@@ -9,61 +9,69 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import inner, lean
 from vdn.picture.edgels import Edgels
+from vdn.picture.ellipse import UNKNOWNS, Ellipse, gather, stepped, through
+from vdn.support.least_squares import Equations, new_equations
 
-# The ellipse is centre + e^(i angle) (major cos t + i minor sin t). Edgels show a `share` of it, around t = `middle`.
-ARC = np.dtype([(name, float) for name in ("x", "y", "major", "minor", "angle", "share", "middle", "strength")])
+# An `Ellipse`, the share of its length that edgels show, and their mean strength.
+ARC = np.dtype([("centre", complex), ("axis", complex), *((name, float) for name in ("roundness", "share", "strength"))])
 
-FAINTEST = 1.2  # grey levels a pixel, of an edgel that starts a curve
+FAINTEST = 1.0  # grey levels a pixel, of an edgel that starts a curve
 BEND = math.cos(math.radians(2 * 28))  # between neighbours on a curve, as a doubled angle
-SEED_TURNS = math.radians(75), math.radians(150)  # of the stretches that seed ellipses
-SLACK = math.radians(14)  # by which noise turns a curve back
-FEWEST = 10  # edgels of a seed
-SMALLEST, FLATTEST = 3.0, 0.18  # pixels of the major semi-axis; and the minor over the major
-NEAR = 1.6, 1.3, 1.0, 0.8  # pixels from the ellipse to an edgel, as it is fitted again and again
-ALONG = math.cos(math.radians(2 * 17))  # between an edgel and the ellipse, as a doubled angle
-LEAST_SHARE, LEAST_TURN = 0.3, 0.36  # of its length, and of its directions, that an ellipse must show
-SECTORS = 24  # of direction
-LONGEST = 4096  # edgels of a curve, and samples of an ellipse
+AHEAD, ASIDE = (1.2, 2.6), 1.2  # pixels to the next edgel of a curve, and then across a gap; and off its course
+SEED_TURNS = math.radians(160), math.radians(90), math.radians(50)  # of the stretches that seed ellipses
+SLACK, STRAIGHT = math.radians(16), 0.03  # radians by which noise turns a curve back, and that are no turn at all
+FEWEST, FEWEST_SHALLOW = 10, 22  # edgels of a seed, and of one that takes the least turn
+SMALLEST, FLATTEST = 3.0, 0.16  # pixels of the major semi-axis; and roundness
+WIDE, NEAR, MOST_STEPS = 1.8, 0.9, 9  # pixels to the edgels that an ellipse grows by and that it is judged by
+GROWING = 1.06  # times its edgels, that an ellipse must gain in a step to take another
+LEAST_SHARE, MOST_ERROR, MOST_TAKEN = 0.36, 0.42, 0.7  # of an arc; pixels; and the share of its edgels that others have
+LONGEST = 4096  # edgels of a curve or an ellipse
 
 
 class Work(NamedTuple):
+    curve: np.ndarray  # edgels, either way from the middle
+    headings: np.ndarray  # radians, which do not wrap
     members: np.ndarray  # of the present ellipse
-    sums: np.ndarray  # (5, 6) normal equations of its conic
-    taken: np.ndarray  # by edgel: it lies on an ellipse that was kept
+    equations: Equations
+    chained: np.ndarray  # by edgel: it lies on a curve
+    taken: np.ndarray  # and on an arc
 
 
-@kernel
 def find_arcs(edgels: Edgels) -> np.ndarray:
     """The `ARC`s among a picture's edgels."""
-    table = edgels.table
-    arcs, count = np.empty(len(edgels.used) // FEWEST + 1, ARC), 0
-    chained, curve, headings = np.zeros(len(table), np.bool_), np.empty(2 * LONGEST, np.int32), np.empty(2 * LONGEST)
-    work = Work(np.empty(LONGEST, np.int32), np.empty((5, 6)), np.zeros(len(table), np.bool_))
+    curve, headings, members = np.empty(2 * LONGEST, np.int32), np.empty(2 * LONGEST), np.empty(LONGEST, np.int32)
+    work = Work(curve, headings, members, new_equations(UNKNOWNS), *np.zeros((2, len(edgels.table)), bool))
+    arcs = np.empty(len(edgels.used) + 1, ARC)  # each takes an edgel that no other has
+    arcs = arcs[: _find(edgels, work, arcs)].copy()
+    arcs["centre"] += complex(*edgels.origin)
+    return arcs
+
+
+@lean
+def _find(edgels: Edgels, work: Work, arcs: np.ndarray) -> int:
+    count, table, curve, headings = 0, edgels.table, work.curve, work.headings
     for seed in edgels.used:
-        if chained[seed] or table[seed].strength < FAINTEST:
+        if work.chained[seed] or table[seed].strength < FAINTEST:
             continue
-        chained[seed], curve[LONGEST] = True, seed
+        work.chained[seed], curve[LONGEST] = True, seed
         headings[LONGEST] = math.atan2(table[seed].sin2, table[seed].cos2) / 2 + math.pi / 2
-        last = _follow(edgels, chained, 1, curve, headings)
-        first = _follow(edgels, chained, -1, curve, headings)
+        first, last = _follow(edgels, work.chained, -1, curve, headings), _follow(edgels, work.chained, 1, curve, headings)
         if last - first >= FEWEST:
             count += _arcs_of_curve(edgels, curve[first : last + 1], headings[first : last + 1], work, arcs[count:])
-    for arc in arcs[:count]:
-        arc.x, arc.y = arc.x + edgels.origin[0], arc.y + edgels.origin[1]
-    return arcs[:count]
+    return count
 
 
 @inner
 def _follow(edgels: Edgels, chained: np.ndarray, way: int, curve: np.ndarray, headings: np.ndarray) -> int:
-    """Chain edgels one way from the middle of `curve`, and return the last place filled. Headings do not wrap."""
+    """Chain edgels one way from the middle of `curve`, and return the last place filled."""
     table, index, at = edgels.table, edgels.at, LONGEST
     height, width = index.shape
     ux, uy = way * math.cos(headings[at]), way * math.sin(headings[at])
     while 0 < at < 2 * LONGEST - 1:
-        here, best, chosen = table[curve[at]], 1.2, -1
-        for ahead in (1.2, 2.6):
+        here, best, chosen = table[curve[at]], ASIDE, -1
+        for ahead in AHEAD:
             x, y = int(here.x + ahead * ux + 0.5), int(here.y + ahead * uy + 0.5)
             if chosen >= 0 or not (0 < x < width - 1 and 0 < y < height - 1):
                 break
@@ -90,120 +98,45 @@ def _follow(edgels: Edgels, chained: np.ndarray, way: int, curve: np.ndarray, he
 def _arcs_of_curve(edgels: Edgels, curve: np.ndarray, headings: np.ndarray, work: Work, arcs: np.ndarray) -> int:
     """Try each stretch that turns far enough one way, the widest turns first. Returns how many arcs that wrote."""
     count = 0
-    for turn in (SEED_TURNS[1], SEED_TURNS[0]):
+    for turn in SEED_TURNS:
+        shallow = turn == SEED_TURNS[-1]  # too little to tell an ellipse's shape, so it starts as a circle
         for sense in (1.0, -1.0):
             start, furthest = 0, sense * headings[0]
             for end in range(len(curve)):
                 heading = sense * headings[end]
-                if heading < furthest - SLACK or heading < sense * headings[start] + 0.03 or work.taken[curve[end]]:
+                if heading < furthest - SLACK or heading < sense * headings[start] + STRAIGHT or work.taken[curve[end]]:
                     start, furthest = end, heading
                 furthest = max(furthest, heading)
-                if heading - sense * headings[start] > turn and end - start >= FEWEST and count < len(arcs):
-                    count += _grow(edgels, curve[start : end + 1], work, arcs[count])
+                if heading - sense * headings[start] > turn and end - start >= (FEWEST_SHALLOW if shallow else FEWEST):
+                    first = through(edgels.table, curve[start : end + 1], shallow, work.equations)
+                    count += _grow(edgels, first, (end - start) // 2, work, arcs[count])
                     start = (2 * start + end) // 3
     return count
 
 
 @inner
-def _grow(edgels: Edgels, seed: np.ndarray, work: Work, arc: Any) -> bool:
-    """Fit an ellipse to a seed, and then to all that lies along it. Returns whether it is an arc."""
-    size = len(seed)
-    if _fit(edgels.table, seed, work.sums, arc) > NEAR[-1] / 2:
-        return False
-    for near in NEAR:
-        before, size = size, _gather(edgels, arc, near, work)
-        if size < max(FEWEST, 0.6 * before) or _fit(edgels.table, work.members[:size], work.sums, arc) > near / 2:
+def _grow(edgels: Edgels, ellipse: Ellipse, fewest: int, work: Work, arc: Any) -> bool:
+    """Fit an ellipse to all that lies along it, again and again while it grows. Returns whether it is a new arc."""
+    for step in range(MOST_STEPS):
+        if not (ellipse.roundness > FLATTEST and SMALLEST < abs(ellipse.axis) < 5 * fewest):
             return False
-    if arc.share < LEAST_SHARE:
+        shown = gather(edgels, ellipse, WIDE, work.members, work.equations)
+        if shown.count < 0.8 * fewest:
+            return False
+        ellipse = stepped(ellipse, work.equations)
+        if step > 1 and shown.count < GROWING * fewest:
+            break
+        fewest = shown.count
+    if shown.share < LEAST_SHARE or not (ellipse.roundness > FLATTEST and SMALLEST < abs(ellipse.axis)):
         return False
-    sectors, strength, taken, x, y = 0, 0.0, 0, 0.0, 0.0
-    for e in work.members[:size]:
-        edgel = edgels.table[e]
-        dx, dy = edgel.x - arc.x, edgel.y - arc.y
-        u, v = dx * math.cos(arc.angle) + dy * math.sin(arc.angle), dy * math.cos(arc.angle) - dx * math.sin(arc.angle)
-        sectors |= 1 << int((math.atan2(v / arc.minor, u / arc.major) / math.pi + 1) * (SECTORS / 2 - 1e-9))
-        strength, taken, x, y = strength + edgel.strength, taken + work.taken[e], x + u / arc.major, y + v / arc.minor
-    shown = 0
-    for sector in range(SECTORS):
-        shown += sectors >> sector & 1
-    if shown < LEAST_TURN * SECTORS or taken > 0.7 * size:
+    shown, strength, taken = gather(edgels, ellipse, NEAR, work.members, work.equations), 0.0, 0
+    for e in work.members[: shown.count]:
+        strength, taken = strength + edgels.table[e].strength / shown.count, taken + work.taken[e]
+    share = min(shown.share, shown.turn)
+    if share < LEAST_SHARE or shown.error > MOST_ERROR or taken > MOST_TAKEN * shown.count or shown.count < FEWEST:
         return False
-    for e in work.members[:size]:
+    for e in work.members[: shown.count]:
         work.taken[e] = True
-    arc.strength, arc.middle = strength / size, math.atan2(y, x)
+    arc.centre, arc.axis, arc.roundness = ellipse
+    arc.share, arc.strength = share, strength
     return True
-
-
-@inner
-def _gather(edgels: Edgels, arc: Any, near: float, work: Work) -> int:
-    """List the edgels along an ellipse, and set its share. Returns how many there are."""
-    table, index = edgels.table, edgels.at
-    height, width = index.shape
-    samples = min(int(math.pi * (arc.major + arc.minor) / 1.3) + 6, LONGEST)
-    axis, step = (
-        complex(math.cos(arc.angle), math.sin(arc.angle)),
-        complex(math.cos(2 * math.pi / samples), math.sin(2 * math.pi / samples)),
-    )
-    t, count, shown, length = 1 + 0j, 0, 0.0, 0.0
-    for _ in range(samples):
-        point = complex(arc.x, arc.y) + axis * complex(arc.major * t.real, arc.minor * t.imag)
-        normal, t = axis * complex(arc.minor * t.real, arc.major * t.imag), t * step
-        speed = math.sqrt(normal.real**2 + normal.imag**2)
-        nx, ny, length = normal.real / speed, normal.imag / speed, length + speed
-        best, chosen = near, -1
-        for offset in (0.0, -1.0, 1.0):
-            x, y = int(point.real + offset * nx + 0.5), int(point.imag + offset * ny + 0.5)
-            e = index[y, x] if 0 <= x < width and 0 <= y < height else -1
-            if e >= 0 and table[e].cos2 * (nx * nx - ny * ny) + table[e].sin2 * 2 * nx * ny > ALONG:
-                apart = abs((table[e].x - point.real) * nx + (table[e].y - point.imag) * ny)
-                if apart < best:
-                    best, chosen = apart, e
-        if chosen >= 0:
-            work.members[count], count, shown = chosen, count + 1, shown + speed
-    arc.share = shown / length
-    return count
-
-
-@inner
-def _fit(table: np.ndarray, members: np.ndarray, sums: np.ndarray, arc: Any) -> float:
-    """Fit an ellipse to edgels. Returns their root mean square distance from it, infinite if they make none.
-
-    About their mean, the conic is x² + y² + p (x² - y²) + 2 q x y + d x + e y + f = 0, which is linear in the five
-    unknowns and does not depend on the picture's axes.
-    """
-    mx, my = 0.0, 0.0
-    for m in members:
-        mx, my = mx + table[m].x / len(members), my + table[m].y / len(members)
-    for i in range(5):
-        for j in range(6):
-            sums[i, j] = 0.0
-    for m in members:
-        x, y = table[m].x - mx, table[m].y - my
-        row = x * x - y * y, 2 * x * y, x, y, 1.0, -(x * x + y * y)
-        for i in range(5):
-            for j in range(6):
-                sums[i, j] += row[i] * row[j]
-    for i in range(5):  # Gauss-Jordan: the matrix is positive definite
-        pivot = 1 / (sums[i, i] + 1e-9)
-        for j in range(6):
-            sums[i, j] *= pivot
-        for k in range(5):
-            factor = sums[k, i] * (k != i)
-            for j in range(6):
-                sums[k, j] -= factor * sums[i, j]
-    p, q, d, e, f = sums[0, 5], sums[1, 5], sums[2, 5], sums[3, 5], sums[4, 5]
-    r = math.sqrt(p * p + q * q)  # the eigenvalues of the quadratic part are 1 - r and 1 + r
-    if not (1 - r) / (1 + r) > FLATTEST**2:
-        return np.inf
-    cx, cy = (q * e - (1 - p) * d) / (2 * (1 - r * r)), (q * d - (1 + p) * e) / (2 * (1 - r * r))
-    level = -(f + (d * cx + e * cy) / 2)
-    if not level > SMALLEST**2 * (1 - r):
-        return np.inf
-    arc.x, arc.y, arc.angle = mx + cx, my + cy, math.atan2(-q, -p) / 2
-    arc.major, arc.minor = math.sqrt(level / (1 - r)), math.sqrt(level / (1 + r))
-    squares = 0.0
-    for m in members:  # the conic's value over the size of its gradient
-        x, y = table[m].x - arc.x, table[m].y - arc.y
-        gx, gy = (1 + p) * x + q * y, q * x + (1 - p) * y
-        squares += (gx * x + gy * y - level) ** 2 / (4 * (gx * gx + gy * gy) + 1e-9)
-    return math.sqrt(squares / len(members)) if arc.major < len(members) * 2 else np.inf

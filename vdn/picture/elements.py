@@ -17,10 +17,10 @@ JOINED = 0.7  # the ends of a segment that was made from others are less often a
 def elements_of(scene: Scene, arcs: np.ndarray) -> np.ndarray:
     """The scene's segments as `ELEMENT`s, under their own numbers, and then the arcs."""
     ends, elements = scene.tails.view(complex).reshape(-1, 2), np.zeros(len(scene.length) + len(arcs), ELEMENT)
-    centres, major = arcs["x"] + 1j * arcs["y"], arcs["major"]
+    centres, major = arcs["centre"], abs(arcs["axis"])
     elements["centre"] = np.r_[ends.mean(axis=1), centres]
-    elements["axis"] = np.r_[(ends[:, 1] - ends[:, 0]) / 2, major * np.exp(1j * arcs["angle"])]
-    elements["roundness"][len(ends) :] = arcs["minor"] / major
+    elements["axis"] = np.r_[(ends[:, 1] - ends[:, 0]) / 2, arcs["axis"]]
+    elements["roundness"][len(ends) :] = arcs["roundness"]
     # The holes of a perforated bench are as clear as any, but each has many like it nearby.
     alike = (abs(np.log(major / major[:, None])) < LIKE) & (abs(centres - centres[:, None]) < AROUND * major)
     clear = np.minimum(arcs["share"] / WHOLE, 1) ** 2 * arcs["strength"] / (arcs["strength"] + STRONG)

@@ -11,8 +11,8 @@ from vdn.match.lookup import Views
 from vdn.network.appearance import DISTANCE, POINTS
 from vdn.picture.edgels import Edgels
 from vdn.pose.geometry import project, rotate_back, size_in_pixels
-from vdn.pose.least_squares import Equations, new_equations
-from vdn.pose.terms import ON_LINE, improve, put_on_line
+from vdn.support.least_squares import Equations, new_equations
+from vdn.pose.terms import POSE, ON_LINE, improve, put_on_line
 
 # What alignment found. The first six are means over the view's points.
 ALIGNMENT = np.dtype(
@@ -59,7 +59,7 @@ class Workspace(NamedTuple):
 def align(views: Views, edgels: Edgels, camera: Pinhole, overlays: np.ndarray) -> Aligned:
     count = len(overlays)
     aligned = Aligned(np.empty((count, 3, 4)), np.zeros(count, bool), np.zeros(count, ALIGNMENT))
-    work = Workspace(np.empty(POINTS, _POINT), np.empty(POINTS, ON_LINE), new_equations())
+    work = Workspace(np.empty(POINTS, _POINT), np.empty(POINTS, ON_LINE), new_equations(POSE))
     left, top = edgels.origin
     _align(
         views, edgels, camera, Pinhole(camera.fx, camera.fy, camera.cx - left, camera.cy - top), overlays, work, aligned

@@ -11,7 +11,7 @@ from vdn.network.views import SAMPLES, VIEWS, view_cell
 from vdn.picture.grid import CELL, Grid, grid_of
 from vdn.picture.scene import Scene
 from vdn.pose.geometry import Vector, between, dot, project, size_in_pixels, to_model
-from vdn.pose.least_squares import Equations
+from vdn.support.least_squares import Equations
 from vdn.pose.terms import improve, put_on_line
 
 # What completion found. A line weighs one, or less if it is short.

@@ -16,8 +16,8 @@ from vdn.picture.scene import Scene
 from vdn.pose.complete import TALLY, Fitting, Surroundings, common_cell, complete, sight
 from vdn.pose.first import best_corner, matched_lines, weak_pose
 from vdn.pose.geometry import size_in_pixels, to_model
-from vdn.pose.least_squares import POSE, Equations, new_equations
-from vdn.pose.terms import ON_LINE, improve
+from vdn.support.least_squares import Equations, new_equations
+from vdn.pose.terms import POSE, ON_LINE, improve
 
 SMALLEST = 20.0  # pixels across an object
 STEPS = 4  # of the fit to the matched lines, at most
@@ -49,7 +49,7 @@ def propose(
     count, given = 2 * (stop - start), Correspondences(*(column[start:stop] for column in given))
     solved = Solved(np.empty(count, np.int32), np.empty((count, 3, 4)), np.zeros(count, bool), np.zeros(count, TALLY))
     lines = np.empty(SAMPLES * (MAX_SIGHTED + MAX_ELEMENTS), ON_LINE)
-    work = Workspace(new_figure(), np.empty((MAX_ELEMENTS, 2, 3)), lines, new_equations())
+    work = Workspace(new_figure(), np.empty((MAX_ELEMENTS, 2, 3)), lines, new_equations(POSE))
     count = _propose(network.nodes, network.shapes, scene, around, given, work, solved)
     solved.row[:count] += start
     return Solved(*(column[:count] for column in solved))

@@ -11,11 +11,11 @@ from vdn.network.models import Shapes
 from vdn.picture.noise import Noise
 from vdn.picture.pixels import Pixels
 from vdn.pose.geometry import size_in_pixels
-from vdn.pose.least_squares import POSE, Equations, new_equations
+from vdn.support.least_squares import Equations, new_equations
 from vdn.pose.pieces import BEYOND, SHORTEST_PIECE, visible_pieces
 from vdn.pose.spin import axis_of, undo_spin
 from vdn.pose.steps import FLANK, PROFILE, find_steps
-from vdn.pose.terms import ON_LINE, improve, put_on_line
+from vdn.pose.terms import POSE, ON_LINE, improve, put_on_line
 
 BESIDE_PULL = 1.6  # pixels by which a step is moved by one as strong beside it
 SPREAD = 0.5, 0.3  # a step is sought within about this share of the reach, and these pixels
@@ -30,7 +30,7 @@ class Refined(NamedTuple):
 
 def refine(shapes: Shapes, solid: int, pixels: Pixels, pose: np.ndarray, reaches: Sequence[int]) -> Refined:
     """Refine a pose, searching as many pixels from its edges as each of `reaches`, widest first."""
-    pose, equations = np.array(pose, float, order="C"), new_equations()
+    pose, equations = np.array(pose, float, order="C"), new_equations(POSE)
     misfit = _refine(shapes, solid, pixels, np.array(reaches), pose, equations)
     # Where the edges fit worse than their errors allow, the model or the calibration is off, and the pose less sure.
     return Refined(pose, equations.information / math.sqrt(1 + DOUBT * min(misfit, MOST_MISFIT)))

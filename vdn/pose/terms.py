@@ -7,11 +7,12 @@ import numpy as np
 from polyhedra.jit import inlined, inner
 from vdn.camera.intrinsics import Pinhole
 from vdn.pose.geometry import LEAST_DEPTH, NEAREST, Vector, cross, move, rotate, rotate_back, to_camera
-from vdn.pose.least_squares import Equations, add_residual, clear, solve
+from vdn.support.least_squares import Equations, add_residual, clear, solve
 
 # The model's point (x, y, z) should project onto the line nx u + ny v = offset, to within 1 / sqrt(weight) pixels.
 ON_LINE = np.dtype([(name, float) for name in ("x", "y", "z", "nx", "ny", "offset", "weight")])
 
+POSE = 6  # unknowns, which come first in any equations: (ω, δ) of `move`
 HOLD_TURN, HOLD_SHIFT = 4.0, 10.0  # weights: a step of half a radian, or of a third of the range, costs one chi-square
 HERE = np.eye(3, 4)  # the place of a camera in its own frame
 

@@ -69,6 +69,11 @@ class Hypothesis:
         a, b = self.box, other.box
         return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
 
+    def shares_place(self, other: "Hypothesis") -> bool:
+        """Whether its middle lies within the other's box."""
+        (left, top, right, bottom), b = self.box, other.box
+        return b[0] < (left + right) / 2 < b[2] and b[1] < (top + bottom) / 2 < b[3]
+
     def measure(self, name: str) -> float:
         return float(self.measured[SCORE_MEASURES.index(name)])
 

@@ -21,7 +21,7 @@ from vdn.search.options import Options
 from vdn.search.proposals import Proposer
 from vdn.search.relations import RelationProposer
 from vdn.search.rounds import Rounds
-from vdn.search.seeds import Seed, pulled_in
+from vdn.search.seeds import AGAIN, Seed, pulled_in
 from vdn.support.threads import Threads
 
 USUAL_AREA = 640 * 480  # pixels that are searched with an effort of one
@@ -85,6 +85,7 @@ class Search:
             rounds.remove(self.judge.examine(level, earlier.solid, earlier.pose))
         self._repeat(rounds, ROUNDS)
         self._look_again(rounds)
+        self._try_twins(level)
         for i, found in enumerate(self.hypotheses):
             if found.level is level and found.log_odds > HOPELESS - RECOVERY and self.verified:
                 self.hypotheses[i] = self.judge.among(found, self.verified, rounds.explained)
@@ -100,7 +101,7 @@ class Search:
             self.options.grouping,
             (self.threads, self.observer),
         )
-        has_figures, has_relations = len(network.occurrences.node) > 0, len(network.index.node) > 0
+        has_figures, has_relations = network.needs_figures, len(network.index.node) > 0
         for_figures = int(budget * (FIGURES_SHARE if has_relations else 1)) * has_figures
         matcher = Matcher(network, level.scene, for_figures, grouping, self.extension) if has_figures else None
         relater = Relater(network, level.scene, level.arcs, budget - for_figures, grouping) if has_relations else None
@@ -135,6 +136,23 @@ class Search:
         if impossible and not self._is_done():
             rounds.restart_within(self.narrowing.limits, self.narrowing.rough_limits, np.concatenate(impossible))
             self._repeat(rounds, SECOND_LOOK)
+
+    def _try_twins(self, level: Level) -> None:
+        """Give the best pose of each place its near-symmetries as rivals. One of them may be the truth."""
+        solids, best = self.judge.network.solids, list[Hypothesis]()
+        here = [found for found in self.hypotheses if found.level is level and found.log_odds > DOUBTFUL]
+        for found in sorted(here if len(solids["twins"]) else (), key=lambda found: -found.log_odds):
+            if not any(found.shares_place(other) for other in best):
+                best.append(found)
+
+        def examined(start: tuple[Hypothesis, np.ndarray]) -> Hypothesis:
+            found, twin = start
+            pose = found.pose @ np.r_[twin, [(0, 0, 0, 1)]]
+            return self.judge.examine(level, found.solid, pose, AGAIN).changed(origin=found.origin)
+
+        starts = [(h, twin) for h in best for twin in solids["twins"][slice(*solids["twins_start"][h.solid : h.solid + 2])]]
+        for found in self.threads.map(examined, starts if time.perf_counter() < self.deadline else []):
+            self._record(found)
 
     def _refine(self, rounds: Rounds, patient: bool) -> None:
         for found in rounds.refine(patient):

@@ -28,6 +28,8 @@ NEARLY_FULL = 0.8  # of the budget
 
 
 class FigureProposer:
+    refined, floor = 7, -4.0
+
     def __init__(
         self, level: Level, matcher: Matcher, screen: Perceptron, threads: Threads, observer: Observer
     ) -> None:

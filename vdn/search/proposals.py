@@ -24,6 +24,9 @@ PROPOSAL = np.dtype(
 class Proposer(Protocol):
     """Takes the matches to one kind of node up to completed 3D matches, on one level of a view."""
 
+    refined: int  # poses that a round refines on its account, at an effort of one
+    floor: float  # the log odds, by its screen, below which a pose is not worth refining
+
     def advance(self, effort: float) -> tuple[bool, np.ndarray]:
         """One round. Returns whether anything was promising, and new `PROPOSAL`s."""
 

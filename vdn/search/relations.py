@@ -14,15 +14,17 @@ from vdn.search.observer import Observer
 from vdn.search.proposals import PROPOSAL, best_rows, joined, sizes_within
 from vdn.support.threads import Threads
 
-PAIRED, ALIGNED = 400, 350  # what each stage takes in one round, at an effort of one
-PAIR_FLOOR, FIT_FLOOR = 1e-4, 0.12  # a priority, and an overlay's fit
+PAIRED, ALIGNED = 400, 800  # what each stage takes in one round, at an effort of one
+PAIR_FLOOR, FIT_FLOOR = 1e-4, 0.1  # a priority, and an overlay's fit
 SAME_TURN, SAME_PLACE = 0.2, 10.0  # radians and pixels within which overlays of one view would align to one pose
 PLACE, CROWDED = 40.0, 0.025  # pixels of a place, and the fit that is lost for each factor of e in the overlays there
 MODEL_CROWDED = 0.02  # and again for those of one model, so that one that fits many things hides no other
-REMOVED = 0.15  # the fit that an overlay loses once verified objects explain its pair
+REMOVED = 0.05  # the fit that an overlay loses once verified objects explain its pair
 
 
 class RelationProposer:
+    refined, floor = 16, -6.0
+
     def __init__(
         self, level: Level, relater: Relater, screen: Perceptron, threads: Threads, observer: Observer
     ) -> None:

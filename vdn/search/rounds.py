@@ -16,8 +16,6 @@ from vdn.score.hypothesis import Hypothesis, Judge
 from vdn.search.proposals import PROPOSAL, Proposer, joined
 from vdn.support.threads import Threads
 
-REFINED = 7  # poses in one round for each proposer, at an effort of one
-SCREEN_FLOOR = -4.0  # log odds below which a pose is not worth refining
 RIVAL_ODDS = -1.5  # a pose this good is refined even when a verified object has explained its match
 REVISIT = 2.0  # log odds lost for the first pose refined in a place; it grows as the root of their number
 NEARLY_WITHIN = 4.0  # log odds lost by a pose that only refinement could bring within the physical limits
@@ -42,7 +40,7 @@ class Rounds:
             for limits, penalty in self.limits:
                 within = are_within(self.judge.network.shapes, new["solid"].copy(), new["pose"].copy(), limits)
                 new["log_odds"][~within] -= penalty
-            new = new.compress(new["log_odds"] > SCREEN_FLOOR)
+            new = new.compress(new["log_odds"] > proposer.floor)
             new["source"], new["visits"] = source, self._in_same_place(new, self.visited) / 2
             self.proposals, busy = joined(self.proposals, new), busy or promising
         return busy or len(self.proposals) > 0
@@ -75,7 +73,7 @@ class Rounds:
         proposals, chosen, new_places_only = self.proposals, [self.proposals[:0]], False
         log_odds, visits = proposals["log_odds"], proposals["visits"]
         visits[~self._is_open() & (log_odds < RIVAL_ODDS)] = np.inf
-        while len(chosen) <= int(REFINED * self.effort * len(self.proposers)):
+        while len(chosen) <= int(self.effort * sum(proposer.refined for proposer in self.proposers)):
             ready = np.flatnonzero(_is_fresh(proposals) if new_places_only else visits < np.inf)
             if not len(ready):
                 break

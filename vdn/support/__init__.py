@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of pictures or models: files, progress and threads."""
+"""Plumbing that knows nothing of pictures or models: files, progress, threads and least squares."""

@@ -1,6 +1,6 @@
 """Gauss-Newton least squares: terms add their residuals to the normal equations, which are then solved.
 
-The equations have as many unknowns as they are made with. A pose comes first, as the six numbers (ω, δ) of `move`.
+The equations have as many unknowns as they are made with.
 """
 
 import math
@@ -9,8 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from polyhedra.jit import inlined, inner
-
-POSE = 6  # unknowns
 
 
 class Equations(NamedTuple):
@@ -22,7 +20,7 @@ class Equations(NamedTuple):
     step: np.ndarray  # (n,) x, once solved
 
 
-def new_equations(unknowns: int = POSE) -> Equations:
+def new_equations(unknowns: int) -> Equations:
     return Equations(np.zeros((unknowns, unknowns)), np.zeros(unknowns), np.zeros(1), np.zeros(unknowns))
 
 

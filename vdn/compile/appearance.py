@@ -26,7 +26,7 @@ SLENDER, MOST_ZOOM = 0.25, 2.5  # a solid that is thinner than this share of its
 FINE = 2  # samples to a pixel, each way
 MARGIN = 8  # pixels around a view
 COLUMNS, SHEET = 8, 64  # views are painted side by side on sheets, and searched together
-PAIRS = 90  # of a view
+PAIRS = 110  # of a view
 POLE, SKEW = np.array([0.36, 0.48, 0.8]), np.array([0.6, -0.64, 0.48])  # directions that are special to no solid
 
 

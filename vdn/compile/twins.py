@@ -13,9 +13,9 @@ from polyhedra.solid import Polyhedron
 TURNS = np.radians(np.arange(15, 360, 15))  # about each of its main axes
 TESTED, SPACING = 200, 0.006  # points on its edges that are moved, and diameters between those that they may land on
 REACHES = 0.15, 0.08, 0.04  # diameters from which a moved point pulls the solid along, in turn
-NEAR, LEAST_SHARE = 0.015, 0.55  # diameters to an edge, and the share of the points that must come so near
+NEAR, LEAST_SHARE = 0.02, 0.42  # diameters to an edge, and the share of the points that must come so near
 DISTINCT = np.radians(10)  # between two, up to symmetry
-MOST = 8
+MOST = 6
 
 
 def near_symmetries(solid: Polyhedron) -> np.ndarray:

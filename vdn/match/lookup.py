@@ -39,7 +39,7 @@ KEPT = 12  # views of one pair
 SMALLEST, LARGEST = 36.0, 900.0  # pixels to a diameter
 LARGE = 210.0  # and from which a view is tested on the coarser field
 # After each stage's points, the least sum of fits that goes on. Those on the pair itself are no evidence: they count `FREE`.
-STAGES, LEAST, FREE = (8, 16, 32, POINTS), (1.0, 2.6, 6.0, 9.5), 0.2
+STAGES, LEAST, FREE = (8, 16, 32, POINTS), (0.85, 2.3, 5.3, 8.4), 0.2
 UNSEEN = 0.25  # the fit of a point outside the picture
 TELLING = 600.0  # pixels of edges: a view with fewer fits more easily by chance
 PRIOR_GAIN = 0.02  # fit that each factor of e in a node's prior is worth

@@ -14,7 +14,7 @@ from vdn.search.observer import Observer
 from vdn.search.proposals import PROPOSAL, best_rows, joined, sizes_within
 from vdn.support.threads import Threads
 
-PAIRED, ALIGNED = 400, 800  # what each stage takes in one round, at an effort of one
+PAIRED, ALIGNED = 280, 700  # what each stage takes in one round, at an effort of one
 PAIR_FLOOR, FIT_FLOOR = 1e-4, 0.1  # a priority, and an overlay's fit
 SAME_TURN, SAME_PLACE = 0.2, 10.0  # radians and pixels within which overlays of one view would align to one pose
 PLACE, CROWDED = 40.0, 0.025  # pixels of a place, and the fit that is lost for each factor of e in the overlays there

@@ -65,6 +65,8 @@ def _row(network: Frozen, match: Match) -> tuple[int, ...]:
     try:
         node = network.labels["ids"].index(name, 0, len(network.nodes.size))
     except ValueError:
+        if name in network.labels["related_ids"]:
+            raise NetworkError(f"{name!r} is a related node, and only figures of lines are extended") from None
         raise NetworkError(f"{name!r} is not the id of a structural node: one that specializes no other") from None
     held = [s for s in segments if s is not None]
     if len(segments) != network.nodes.size[node] or not all(isinstance(s, Integral) and 0 <= s < 2**31 for s in held):

@@ -115,6 +115,8 @@ class Library:
     ) -> list[Interpretation]:
         """The 2D matches in a picture, or in segments (n, 4). It needs no solid, and solves no pose.
 
+        They are matches to figures of lines that meet. Relations are matched only by `match`.
+
         Those that are more likely right than wrong come first, the largest first; ties and the rest go by probability.
         """
         Options(budget=budget)
@@ -186,4 +188,5 @@ class Library:
         return Library, (replace(self.frozen),)  # without what is cached
 
     def __repr__(self) -> str:
-        return f"<Library of {len(self.frozen.labels['objects'])} models, {len(self.frozen.labels['ids'])} nodes>"
+        labels = self.frozen.labels
+        return f"<Library of {len(labels['objects'])} models, {len(labels['ids']) + len(labels['related_ids'])} nodes>"

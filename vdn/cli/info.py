@@ -29,21 +29,31 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps(found))
         return 0
 
-    parts, counts = found["parts"], ("edges", "symmetries", "nodes")
-    if parts:
-        sizes = [" x ".join(f"{side:.4g}" for side in part["size"]) for part in parts]
-        rows = [[p["name"], size, *(str(p[key]) for key in counts)] for p, size in zip(parts, sizes, strict=True)]
-        print_table([["part", f"size ({found['unit'] or 'no unit'})", *counts], *rows, [""] * 5])
+    if parts := found["parts"]:
+        heading = ["part", f"size ({found['unit'] or 'no unit'})", "edges", "symmetries", "nodes"]
+        print_table([heading, *map(_row, parts), [""] * len(heading)])
     print(
         "{nodes:,} nodes: {structures:,} structures and {specializations:,} specializations\n"
         "{combinations:,} combination links; {extensions:,} entries in the extension table, "
         "{indirect_extensions:,} of them indirect\n"
         "{shared_structures:,} structures are shared; a structure serves {objects_per_structure:.1f} parts on average"
-        "\n".format(**found["network"])
+        "".format(**found["network"])
     )
+    if found["network"]["relations"]:
+        print(
+            "{relations:,} structures are relations, with {classes:,} classes and {related_occurrences:,} occurrences"
+            "".format(**found["network"])
+        )
+    print()
     if pairs := found["look_alikes"]:
         rows = [[p["first"], p["second"], f"{p['share']:.0%}", f"{p['scale']:.3g}"] for p in pairs]
         print_table([["part", "looks like", "share of views", "relative size"], *rows])
     else:
         print(f"No part looks like another from {100 * args.alike:g}% of its views or more.")
     return 0
+
+
+def _row(part: dict[str, Any]) -> list[str]:
+    size = " x ".join(f"{side:.4g}" for side in part["size"])
+    symmetries = f"{part['symmetries']}" + ("+spin" if part["spin"] else "")
+    return [part["name"], size, str(part["edges"]), symmetries, str(part["nodes"])]

@@ -10,10 +10,10 @@ import numpy as np
 
 from vdn.compile.describe import Description, ViewDescription
 from vdn.network.density import features_of
-from vdn.network.graph import Combination, add_combination, add_node, add_specialization, generalization, new_network
+from vdn.network.graph import Combination, add_combination, add_node, add_specialization, new_network
 from vdn.network.names import name_of
-from vdn.network.related import is_related, share_of_views
-from vdn.network.relations import ARC, CLASSES, RELATIONS, Relation, class_bounds
+from vdn.network.related import bounds_of, class_id, class_number, share_of_views
+from vdn.network.relations import ARC, CLASSES, RELATIONS, Relation
 from vdn.network.structure import ElementMap, Structure, automorphisms, compose, is_face, parts
 
 Part = tuple[Structure, ElementMap]
@@ -65,12 +65,8 @@ def organise(descriptions: Iterable[Description], unit: str | None) -> nx.MultiD
 def _add_class(graph: nx.MultiDiGraph, number: int, pairs: dict[str, np.ndarray]) -> None:
     """A class of a relation, and its specialization to each object that shows it with these pairs."""
     relation, models = RELATIONS[number // CLASSES**2], graph.graph["objects"]
-    shared, priors = f"{relation.relation}:{number}", {}
-    name = (
-        relation.relation
-        + " "
-        + ", ".join(f"{low:.2f}..{high:.2f}" for low, high in class_bounds(number)[: relation.size])
-    )
+    shared, priors = class_id(number), {}
+    name = f"{relation.relation} " + ", ".join(f"{low:.2f}..{high:.2f}" for low, high in bounds_of(number))
     add_node(graph, shared, name, relation)
     add_specialization(graph, _relation_node(graph, relation), shared)
     for owner, some in pairs.items():
@@ -102,8 +98,7 @@ def descriptions_in(graph: nx.MultiDiGraph) -> dict[str, Description]:
     """The descriptions that `organise` made this graph from, by object."""
     found = {name: Description(model, {}, {}) for name, model in graph.graph["objects"].items()}
     for node, held in graph.nodes(data=True):
-        if held["object"] is not None and is_related(held):
-            number = int(str(generalization(graph, node)).rpartition(":")[2])
+        if held["object"] is not None and (number := class_number(node)) is not None:
             found[held["object"]].classes[number] = held["occurrences"][:, [0, -1]]
         elif held["object"] is not None:
             found[held["object"]].views[held["structure"]] = ViewDescription(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 
 from vdn.errors import VdnError
+from vdn.network.related import relation_attributes
 from vdn.query.tables import as_json
 from vdn.support.files import PathLike, atomic_write
 
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 def write_graphml(library: Library, path: PathLike) -> None:
     network = library.network
     flat = nx.MultiDiGraph(**_flat({"unit": library.unit}))
-    flat.add_nodes_from((node, _flat(held)) for node, held in network.nodes(data=True))
+    flat.add_nodes_from(
+        (node, _flat(held | relation_attributes(node, held))) for node, held in network.nodes(data=True)
+    )
     flat.add_edges_from((u, v, f"e{i}", _flat(edge)) for i, (u, v, edge) in enumerate(network.edges(data=True)))
     with atomic_write(path) as file:
         try:

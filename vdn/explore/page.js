@@ -1,16 +1,19 @@
 "use strict";
 // Nodes go by number, the structural ones first. Names enter the page only as text nodes.
+// A relation's classes are the cells of its density, and its family has one node for each object that shows it.
 const net = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const CARD = { width: 92, height: 88, gapX: 8, gapY: 40, margin: 16 };
-const SHOWN = { overview: 72, found: 48, before: 24, after: 24, family: 16 }; // cards, until "more" is clicked
+const SHOWN = { overview: 72, found: 48, before: 24, after: 24, family: 16, users: 8 }; // cards, until "more" is clicked
+const FEATURES = ["first feature", "second feature"]; // of a relation: they make its classes
 const COLOURS = ["#1663c7", "#d9730d", "#19875b", "#c22f6b", "#7445c9", "#8a7400"];
 
 const range = (low, high) => Array.from({ length: high - low }, (_, i) => low + i);
 const structural = range(0, net.structures.length);
 const family = (n) => range(...net.structures[n].family);
 const root = (n) => (net.parent[n] < 0 ? n : root(net.parent[n]));
-const size = (n) => net.structures[root(n)].elements.length;
+const isRelation = (n) => "kinds" in net.structures[root(n)];
+const size = (n) => (net.structures[root(n)].kinds ?? net.structures[root(n)].elements).length;
 const label = (n) => (net.object[n] < 0 ? net.name[n] : net.objects[net.object[n]].name);
 const parents = structural.map((n) => [...new Set(net.structures[n].links.flatMap(([pair]) => pair))]);
 const successors = structural.map(() => []);
@@ -37,8 +40,20 @@ const frame = (side, kind, parts) =>
   make("svg", { width: side, height: side, viewBox: "-9 -9 118 118", class: `figure ${kind}` }, ...parts);
 const sketch = (object, side) => frame(side, "solid", net.objects[object].lines.map((ends) => line(ends)));
 
+/** Lines and arcs, each as a centre, a half axis and a roundness. An arc is drawn as its whole ellipse. */
+function shapes(elements, side, bold) {
+  const parts = elements.map(([x, y, dx, dy, roundness], i) => {
+    const kind = bold && !bold.includes(i) ? "dim" : "";
+    if (!roundness) return line([x - dx, y - dy, x + dx, y + dy], kind);
+    const [rx, degrees] = [Math.hypot(dx, dy), (Math.atan2(dy, dx) * 180) / Math.PI];
+    return make("ellipse", { rx, ry: rx * roundness, transform: `translate(${x} ${y}) rotate(${degrees})`, class: kind });
+  });
+  return frame(side, "", parts);
+}
+
 /** A node's figure. `bold` picks out elements, `pair` joins those two as a feature, and `numbered` labels them all. */
 function figure(n, side, { bold, pair, numbered } = {}) {
+  if (isRelation(n)) return shapes(net.structures[root(n)].shapes, side, bold);
   const { points, elements } = net.structures[root(n)];
   const ends = elements.map(([tail, head]) => [...points[tail], ...points[head]]);
   const at = (i, t) => [0, 1].map((k) => (1 - t) * ends[i][k] + t * ends[i][k + 2]);
@@ -116,7 +131,7 @@ function card(item, [x, y]) {
     group.append(make("text", { x: CARD.width / 2, y: CARD.height / 2 + 4 }, `${item.left} more`));
     return group;
   }
-  group.setAttribute("class", `card${net.parent[item] < 0 ? "" : " special"}${item === state.node ? " selected" : ""}`);
+  group.setAttribute("class", `card${net.parent[item] >= 0 ? " special" : isRelation(item) ? " relation" : ""}${item === state.node ? " selected" : ""}`);
   Object.assign(group, { onmouseenter: light(true), onmouseleave: light(false) }).dataset.id = net.id[item];
   const drawing = net.object[item] < 0 ? figure(item, 64) : sketch(net.object[item], 64);
   drawing.setAttribute("x", CARD.width / 2 - 32);
@@ -171,8 +186,7 @@ function drawGraph() {
 function density(n, feature) {
   const row = net.featureSets[net.features[n]].findIndex((f) => `${f}` === `${feature}`);
   if (row < 0) return null;
-  const start = (net.featureStart[n] + row) * net.bins;
-  const masses = [...net.densities.slice(start, start + net.bins)].map((digit) => net.digits.indexOf(digit) ** 2);
+  const masses = [...net.densities[n].slice(row * net.bins, (row + 1) * net.bins)].map((digit) => net.digits.indexOf(digit) ** 2);
   const total = masses.reduce((a, b) => a + b);
   return masses.map((mass) => mass / total);
 }
@@ -202,21 +216,62 @@ function plot(general, compared, feature) {
   return make("div", { class: "strip" }, figure(general, 56, { bold: [first, second], pair: true }), chart);
 }
 
+/** A relation's density, or one object's: a cell for each class. Pointing at a cell shows that class below. */
+function classMap(n) {
+  const { cells, bounds, examples, kinds } = net.structures[root(n)];
+  const shade = (m, i) => net.digits.indexOf(net.densities[m][i]) / (net.digits.length - 1);
+  const shown = [...cells.keys()].filter((i) => shade(n, i) > 0);
+  if (!shown.length) return [];
+  const [low, high] = [Math.min, Math.max].map((end) => [0, 1].map((k) => end(...cells.map((cell) => cell[k]))));
+  const [left, top, width, height] = [50, 6, 300, kinds.length > 1 ? 220 : 36];
+  const [across, down] = [width / (high[0] - low[0] + 1), height / (high[1] - low[1] + 1)];
+  const chosen = make("div", { class: "strip chosen" });
+  const choose = (i) => {
+    rects.forEach((rect, j) => rect.classList.toggle("chosen", shown[j] === i));
+    const users = family(root(n)).filter((m) => shade(m, i) > 0);
+    const named = users.slice(0, SHOWN.users).flatMap((m) => [make("a", { href: address(m) }, label(m)), " "]);
+    const more = users.length > SHOWN.users ? `and ${users.length - SHOWN.users} more` : "";
+    const ranges = bounds[i].map(([from, to], k) => `${FEATURES[k]} ${from} to ${to}`).join(", ");
+    chosen.replaceChildren(shapes(examples[i], 90), make("div", {}, make("p", {}, ranges), make("p", {}, "Shown by ", ...named, more)));
+  };
+  const rects = shown.map((i) => {
+    const [x, y] = [left + (cells[i][0] - low[0]) * across, top + (high[1] - cells[i][1]) * down];
+    const act = () => choose(i);
+    return make("rect", { x, y, width: across, height: down, "fill-opacity": 0.06 + 0.94 * shade(n, i), onmouseenter: act, onclick: act });
+  });
+  choose(shown.reduce((a, b) => (shade(n, b) > shade(n, a) ? b : a)));
+  const ends = (k) => [Math.min(...bounds.map((b) => b[k][0])), Math.max(...bounds.map((b) => b[k][1]))];
+  const text = (x, y, words, more = {}) => make("text", { x, y, ...more }, `${words}`);
+  const base = top + height;
+  const axes = [line([left, base, left + width, base]), text(left + width / 2, base + 14, FEATURES[0])];
+  axes.push(text(left, base + 14, ends(0)[0]), text(left + width, base + 14, ends(0)[1]));
+  if (kinds.length > 1) {
+    axes.push(line([left, top, left, base]), text(0, 0, FEATURES[1], { transform: `translate(${left - 16} ${top + height / 2}) rotate(-90)` }));
+    axes.push(text(left - 20, base, ends(1)[0]), text(left - 20, top + 8, ends(1)[1]));
+  }
+  return [
+    make("h3", {}, `Density over ${shown.length} classes${n === root(n) ? "" : `, for ${label(n)}`}`),
+    make("svg", { width: left + width + 16, height: base + 20, class: "plot classes" }, ...rects, ...axes),
+    chosen,
+  ];
+}
+
 function welcome() {
   const links = net.structures.reduce((sum, s) => sum + s.links.length, 0);
-  const counts = `${net.objects.length} objects, ${net.id.length} nodes, ${structural.length} structures and ${links} combination links.`;
+  const counts = `${net.objects.length} objects, ${net.nodes} nodes, ${structural.length} structures and ${links} combination links.`;
   return [
     make("h2", {}, state.object < 0 ? "View description network" : net.objects[state.object].name),
     state.object < 0 ? "" : make("div", { class: "portrait" }, sketch(state.object, 200)),
     make("p", {}, state.object < 0 ? counts : `Its views show ${own.size} of the ${structural.length} structures.`),
     make("p", {}, "Each card is a 2D model, drawn as one figure that satisfies it. Smaller figures combine into the larger ones below."),
+    structural.some(isRelation) ? make("p", {}, "Blue cards are relations, of lines and arcs that need not meet.") : "",
     make("p", {}, "Click a card for its neighbours, its densities and its specializations, which hang from dashed links."),
   ];
 }
 
 function details(n) {
   const general = root(n);
-  const { links, parallels } = net.structures[general];
+  const { links, parallels = [] } = net.structures[general];
   const kinds = family(general);
   const first = [n, own.get(general)].filter((m) => m !== undefined && m !== general);
   const compared = [...new Set([...first, ...(first.length && kinds.length > 6 ? [] : kinds.sort(common))])].slice(0, COLOURS.length);
@@ -224,15 +279,17 @@ function details(n) {
   const sets = [...new Set(parallels)].map((p) => [...parallels.keys()].filter((i) => parallels[i] === p)).filter((set) => set.length > 1);
   const part = (parent, map) =>
     make("a", { href: address(parent) }, figure(general, 48, { bold: map.map((d) => d >> 1) }), net.name[parent]);
+  const shownBy = n === general ? `Objects that show it: ${kinds.length}.` : `${Math.round(100 * net.prior[n])}% of its views show it.`;
   const key = (m, i) => make("span", { style: `color: ${i ? COLOURS[i - 1] : "var(--faint)"}` }, i ? `— ${label(m)}` : `■ any ${label(m)}`);
   return [
     make("h2", {}, net.name[n]),
     net.id[n] === net.name[n] ? "" : make("p", { class: "note" }, net.id[n]),
     make("div", { class: "portrait" }, figure(n, 190, { numbered: true }), net.object[n] < 0 ? "" : sketch(net.object[n], 160)),
-    make("p", {}, `Prior ${net.prior[n]}. Specializations: ${kinds.length}.`),
+    make("p", {}, isRelation(n) ? shownBy : `Prior ${net.prior[n]}. Specializations: ${kinds.length}.`),
     sets.length ? make("p", {}, `Parallel: ${sets.map((set) => set.join(" ∥ ")).join(", ")}.`) : "",
     ...(links.length ? [make("h3", {}, "Combined from")] : []),
     ...links.map(([pair, maps]) => make("div", { class: "strip" }, part(pair[0], maps[0]), "+", part(pair[1], maps[1]))),
+    ...(isRelation(n) ? classMap(first[0] ?? n) : []),
     ...(features.size ? [make("h3", {}, "Densities"), make("p", { class: "legend" }, ...[general, ...compared].map(key))] : []),
     ...[...features.values()].map((feature) => plot(general, compared, feature)),
   ];

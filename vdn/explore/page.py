@@ -2,22 +2,40 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from importlib import resources
 from string import Template
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from vdn.explore.figures import example, sketch
+from vdn.explore.relations import Classes, drawings, priors_by_object, relations_in, share_showing
 from vdn.network.density import BINS, LOG_RATIO
 from vdn.network.graph import combinations, generalization
+from vdn.network.related import class_id
 from vdn.support.files import PathLike, atomic_write
 
 if TYPE_CHECKING:
+    import networkx as nx
+
     from vdn.api.library import Library
 
 _DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
+
+class Card(NamedTuple):
+    """A node, or all of one object's classes of a relation."""
+
+    id: str
+    name: str
+    prior: float
+    object: str | None
+    parent: str | None
+    features: tuple
+    densities: str
+    """A character for each bin of each feature, or for each class of a relation."""
 
 
 def write_page(library: Library, path: PathLike, title: str = "Network") -> None:
@@ -31,34 +49,64 @@ def write_page(library: Library, path: PathLike, title: str = "Network") -> None
 
 
 def _data(library: Library) -> dict[str, Any]:
-    """Nodes go by their numbers in the frozen network, where the structural ones come first."""
-    graph, nodes, ids = library.network, library.frozen.nodes, library.frozen.labels["ids"]
-    number = {node: i for i, node in enumerate(ids)}
-    feature_sets: dict[tuple, int] = {}
-    structures = [
-        graph.nodes[node]["structure"]._asdict()
-        | {
-            "points": example(graph, node).tolist(),
-            "family": nodes.specialization_start[i : i + 2].tolist(),
+    """Cards go by number: the figures' structural nodes, the relations, and then the family of each in turn."""
+    graph, ids, starts = library.network, library.frozen.labels["ids"], library.frozen.nodes.specialization_start
+    figures, relations = ids[: len(starts) - 1], relations_in(graph)
+    families = [[_card(graph, n) for n in ids[starts[i] : starts[i + 1]]] for i in range(len(figures))]
+    families += [_relation_family(graph, node, classes) for node, classes in relations.items()]
+    cards = [_card(graph, node) for node in figures]
+    cards += [_relation_card(graph, node, classes) for node, classes in relations.items()]
+    number = {card.id: i for i, card in enumerate([*cards, *itertools.chain(*families)])}
+
+    structures = [{"points": example(graph, node).tolist()} for node in figures]
+    structures += [drawings(graph, classes) for classes in relations.values()]
+    for node, structure, family in zip([*figures, *relations], structures, families, strict=True):
+        structure |= graph.nodes[node]["structure"]._asdict() | {
+            "family": [len(cards), len(cards) + len(family)],
             "links": [[[number[p] for p in link.parents], link.maps] for link in combinations(graph, node)],
         }
-        for i, node in enumerate(ids[: len(nodes.size)])
-    ]
-    # A bin is one character: the root of its share of the fullest bin, in 64 steps. That is enough to plot.
-    levels = np.rint(63 * np.sqrt(nodes.densities / nodes.densities.max(axis=1, keepdims=True))).astype(np.uint8)
+        cards += family
+    objects, feature_sets = {name: i for i, name in enumerate(library.solids)}, dict[tuple, int]()
     return {
         "objects": [{"name": name, "lines": sketch(s).reshape(-1, 4).tolist()} for name, s in library.solids.items()],
         "structures": structures,
-        "id": ids,
-        "name": library.frozen.labels["names"],
-        "prior": nodes.prior.round(3).tolist(),
-        "object": nodes.object.tolist(),
-        "parent": [number.get(generalization(graph, node), -1) for node in ids],  # type: ignore[arg-type]
-        "features": [feature_sets.setdefault(graph.nodes[node]["features"], len(feature_sets)) for node in ids],
+        "nodes": len(graph),
+        "id": [card.id for card in cards],
+        "name": [card.name for card in cards],
+        "prior": [round(card.prior, 3) for card in cards],
+        "object": [-1 if card.object is None else objects[card.object] for card in cards],
+        "parent": [-1 if card.parent is None else number[card.parent] for card in cards],
+        "features": [feature_sets.setdefault(card.features, len(feature_sets)) for card in cards],
         "featureSets": list(feature_sets),
-        "featureStart": nodes.feature_start.tolist(),
-        "densities": np.frombuffer(_DIGITS, np.uint8)[levels].tobytes().decode(),
+        "densities": [card.densities for card in cards],
         "digits": _DIGITS.decode(),
         "bins": BINS,
         "logRatio": LOG_RATIO,
     }
+
+
+def _card(graph: nx.MultiDiGraph, node: str) -> Card:
+    held = graph.nodes[node]
+    parent, densities = generalization(graph, node), _digits(held["densities"])
+    return Card(node, held["name"], held["prior"], held["object"], parent, held["features"], densities)
+
+
+def _relation_card(graph: nx.MultiDiGraph, node: str, classes: Classes) -> Card:
+    priors = np.array([graph.nodes[class_id(number)]["prior"] for number in classes])
+    return _card(graph, node)._replace(densities=_digits(priors))
+
+
+def _relation_family(graph: nx.MultiDiGraph, node: str, classes: Classes) -> list[Card]:
+    """One card for each object that shows a relation, in place of its hundreds of nodes."""
+    title = graph.nodes[node]["name"]
+    return [
+        Card(f"{node}/{name}", f"{title} of {name}", share_showing(graph, classes, name), name, node, (), _digits(own))
+        for name, own in priors_by_object(classes).items()
+    ]
+
+
+def _digits(masses: np.ndarray) -> str:
+    """A character for each mass: the root of its share of its row's largest, in 64 steps. That is enough to plot."""
+    largest = masses.max(axis=-1, keepdims=True, initial=np.finfo(np.float32).tiny)
+    levels = np.maximum(np.rint(63 * np.sqrt(masses / largest)), masses > 0).astype(np.uint8)
+    return np.frombuffer(_DIGITS, np.uint8)[levels].tobytes().decode()

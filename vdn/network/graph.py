@@ -13,6 +13,9 @@ Nodes are keyed by their id, and hold:
                    for a relation, rows of the object's `appearance.seen`
     shares         (m,), how many times a view shows each occurrence, on average
 
+A relation specializes to classes of its first features, whose priors are its density, and a class to the objects that
+show it. These *related* nodes have no `features` or `densities` of their own. `vdn.network.related` reads their ids.
+
 A combination link is two edges of kind COMBINES_INTO with one `link` name, slots 0 and 1, and each an `element_map`
 from the parent's elements to the successor's. A specialization link is one edge of kind SPECIALIZES_TO, between
 nodes of one structure. `graph.graph` holds the `unit` and the `objects`, a dict from name to `Model`.
@@ -158,6 +161,7 @@ def check(graph: nx.MultiDiGraph) -> None:
 def _check_related(node: str, held: dict[str, Any], model: Model | None) -> None:
     _require(held["structure"] in RELATIONS and not held["features"], node, "is no relation that can be matched")
     seen, rows = (model.appearance if model else NO_APPEARANCE).seen, np.asarray(held["occurrences"])
+    _require(rows.dtype.kind in "iu", node, "needs occurrences that are whole numbers")
     _require(((rows >= 0) & (rows < len(seen))).all(), node, "occurs on elements that its object lacks")
     kinds = (seen["roundness"][rows] > 0) == [kind == "arc" for kind in held["structure"].kinds]
     _require(kinds.all(), node, "takes a line for an arc, or an arc for a line")

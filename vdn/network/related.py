@@ -4,7 +4,9 @@ A relation specializes to its classes, which objects share, and a class to the o
 of those last nodes are rows of the object's `appearance.seen`, and become the entries of the index.
 """
 
+import re
 from collections import defaultdict
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -14,11 +16,39 @@ from vdn.network.appearance import Appearance
 from vdn.network.arrays import Frozen
 from vdn.network.index import ENTRY, FILED, LINK, RELATED, Index, Related, filed, points_on
 from vdn.network.models import starts
-from vdn.network.relations import CLASSES, RELATIONS, Relation
+from vdn.network.relations import CLASSES, RELATIONS, Relation, class_bounds
+
+_CLASS_ID = re.compile(r"([A-Z-]+):([0-9]{1,9})(/|$)")  # an object's own node has its name after the slash
 
 
 def is_related(held: dict) -> bool:
     return isinstance(held["structure"], Relation)
+
+
+def class_id(number: int) -> str:
+    """The id of a class's node, which is the same in every library."""
+    return f"{RELATIONS[number // CLASSES**2].relation}:{number}"
+
+
+def class_number(node: str) -> int | None:
+    """The class that a node is, or that it is an object's specialization of. None for a relation or a figure."""
+    found = _CLASS_ID.match(node)
+    if found and (number := int(found[2])) < len(RELATIONS) * CLASSES**2 and class_id(number) == found[0].rstrip("/"):
+        return number
+    return None
+
+
+def bounds_of(number: int) -> list[tuple[float, float]]:
+    """The range of each feature that a class is chosen by. An arc alone has one, and a pair two."""
+    return class_bounds(number)[: RELATIONS[number // CLASSES**2].size]
+
+
+def relation_attributes(node: str, held: dict) -> dict[str, Any]:
+    """What Cypher and GraphML add to a node: its `relation`, `kinds` of element and class's `bounds`, or None."""
+    if not is_related(held):
+        return {"relation": None, "kinds": ("line",) * held["structure"].size, "bounds": None}
+    number = class_number(node)
+    return held["structure"]._asdict() | {"bounds": None if number is None else bounds_of(number)}
 
 
 def share_of_views(appearance: Appearance, occurrences: np.ndarray) -> float:
@@ -51,6 +81,8 @@ def _is_reached(graph: nx.MultiDiGraph, node: str) -> bool:
     """Whether matching can come to a node: it descends from ARC, or from a relation that has its link."""
     while (parent := dag.generalization(graph, node)) is not None:
         node = parent
+    if class_number(node) is not None:  # what it specialized was removed
+        return False
     return graph.nodes[node]["structure"].size == 1 or any(dag.combinations(graph, node))
 
 

@@ -1,15 +1,28 @@
 """Questions about a library's network: typed ones here, and Cypher through `Library.query`."""
 
 from vdn.query.alike import LookAlike, ambiguous_views, look_alikes
-from vdn.query.questions import Density, Distinction, Shared, density, distinctions, nodes_named, objects_with, shared
+from vdn.query.questions import (
+    Density,
+    Distinction,
+    RelationClass,
+    Shared,
+    classes,
+    density,
+    distinctions,
+    nodes_named,
+    objects_with,
+    shared,
+)
 from vdn.query.summary import summary
 
 __all__ = [
     "Density",
     "Distinction",
     "LookAlike",
+    "RelationClass",
     "Shared",
     "ambiguous_views",
+    "classes",
     "density",
     "distinctions",
     "look_alikes",

@@ -93,9 +93,9 @@ class Database:
         """A private copy of the database that holds these steps too. The last one is kept for the next query."""
         if not isinstance(derivation, Sequence) or not all(isinstance(step, Step) for step in derivation):
             raise QueryError("a derivation is a sequence of steps, such as a detection's `derivation`")
-        steps = tuple(derivation)
+        steps, labels = tuple(derivation), self._network.labels
         if self._derived is None or self._derived[0] != steps:
-            if strange := {step.node for step in steps}.difference(self._network.labels["ids"]):
+            if strange := {step.node for step in steps}.difference(labels["ids"], labels["related_ids"]):
                 raise QueryError(f"the derivation is another library's: this one has no node {min(strange)}")
             self._derived = steps, self._temporary(tables.derivation_tables(steps), self._engine().path)
         return self._derived[1]
@@ -141,7 +141,7 @@ def _cached(network: Frozen, folder: Path) -> Path:
             path.unlink()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     _prune(folder)
-    slow = len(network.nodes.prior) > SLOW
+    slow = len(network.nodes.prior) + len(network.related.nodes) > SLOW
     log.log(logging.WARNING if slow else logging.INFO, "the first query builds a database in %s, for reuse", folder)
     with tempfile.TemporaryDirectory(prefix="building-", dir=folder) as scratch:
         built = Path(scratch, "graph.lbug")

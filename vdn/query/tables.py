@@ -1,7 +1,7 @@
 """The graph's schema and rows. A property has the name and the value that it has in the networkx DAG."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -10,7 +10,10 @@ import orjson
 
 from vdn.network.arrays import Frozen
 from vdn.network.freeze import thaw
-from vdn.network.graph import COMBINES_INTO, SPECIALIZES_TO
+from vdn.network.graph import COMBINES_INTO, SPECIALIZES_TO, generalization
+from vdn.network.models import Model
+from vdn.network.related import relation_attributes
+from vdn.network.relations import Relation
 from vdn.network.structure import Structure
 from vdn.network.views import SAMPLES, view_directions
 from vdn.report.results import Step
@@ -27,17 +30,27 @@ class Table(NamedTuple):
 
 def network_tables(network: Frozen) -> list[Table]:
     graph = thaw(network)
-    models, ids = graph.graph["objects"], network.labels["ids"]
-    structures = {node: graph.nodes[node]["structure"] for node in ids[: len(network.nodes.size)]}
+    models = graph.graph["objects"]
+    structural = {node: held for node, held in graph.nodes(data=True) if generalization(graph, node) is None}
+    structures = {node: as_figure(held["structure"]) for node, held in structural.items()}
     entries = list(_entries(network))
     directions, shares = view_directions()
     return [
         Table(
             "Object",
             "name STRING PRIMARY KEY, unit STRING, diameter DOUBLE, centre DOUBLE[], corners DOUBLE[][], "
-            "lines INT64[][], symmetries DOUBLE[][][]",
+            "lines INT64[][], symmetries DOUBLE[][][], spin DOUBLE[]",
             (
-                (s.name, s.unit, s.diameter, s.centre, s.corners, s.lines, s.symmetries)
+                (
+                    s.name,
+                    s.unit,
+                    s.diameter,
+                    s.centre,
+                    s.corners,
+                    s.lines,
+                    s.symmetries,
+                    s.spin if s.spin.any() else None,
+                )
                 for s in (model.solid for model in models.values())
             ),
         ),
@@ -46,7 +59,7 @@ def network_tables(network: Frozen) -> list[Table]:
             "id STRING PRIMARY KEY, name STRING, object STRING, prior DOUBLE, "
             "structure STRUCT(elements INT64[][], turns INT64[], parallels INT64[]), automorphisms INT16[][], "
             "features STRUCT(kind STRING, first INT64, second INT64)[], densities FLOAT[][], "
-            "occurrences INT16[][], shares FLOAT[]",
+            "occurrences INT32[][], shares FLOAT[], relation STRING, kinds STRING[], bounds DOUBLE[][]",
             (_node(node, held) for node, held in graph.nodes(data=True)),
         ),
         Table(
@@ -62,11 +75,11 @@ def network_tables(network: Frozen) -> list[Table]:
         Table("DESCRIBES", "FROM Node TO Object", (row for row in graph.nodes(data="object") if row[1] is not None)),
         Table(
             "Element",
-            "id STRING PRIMARY KEY, number INT64, tail INT64, head INT64, parallel INT64",
+            "id STRING PRIMARY KEY, number INT64, tail INT64, head INT64, parallel INT64, kind STRING",
             (
-                (f"{node}@{i}", i, *s.elements[i], s.parallels[i])
+                (f"{node}@{i}", i, *s.elements[i], s.parallels[i], kind)
                 for node, s in structures.items()
-                for i in range(s.size)
+                for i, kind in enumerate(relation_attributes(node, structural[node])["kinds"])
             ),
         ),
         Table(
@@ -114,7 +127,56 @@ def network_tables(network: Frozen) -> list[Table]:
                 for view, shown in enumerate(2 * np.bitwise_count(model.sights) > SAMPLES)
             ),
         ),
+        *_appearance_tables(models),
     ]
+
+
+def _appearance_tables(models: Mapping[str, Model]) -> list[Table]:
+    """The painted views, and the lines and arcs that were found in them."""
+    viewpoints = {name: model.appearance.viewpoints for name, model in models.items()}
+    seen = {name: model.appearance.seen for name, model in models.items()}
+    return [
+        Table(
+            "Viewpoint",
+            "id STRING PRIMARY KEY, object STRING, number INT64, rotation DOUBLE[][], direction DOUBLE[], share DOUBLE",
+            (
+                (f"{name}@{i}", name, i, R, -R[2], share)
+                for name, own in viewpoints.items()
+                for i, (R, share) in enumerate(zip(own["rotation"].astype(float), own["share"].tolist(), strict=True))
+            ),
+        ),
+        Table(
+            "PAINTED_FROM",
+            "FROM Object TO Viewpoint",
+            ((name, f"{name}@{i}") for name, own in viewpoints.items() for i in range(len(own))),
+        ),
+        Table(
+            "Seen",
+            "id STRING PRIMARY KEY, object STRING, number INT64, kind STRING, centre DOUBLE[], axis DOUBLE[], "
+            "roundness DOUBLE",
+            (
+                (f"{name}@{i}", name, i, "arc" if roundness else "line", (c.real, c.imag), (a.real, a.imag), roundness)
+                for name, own in seen.items()
+                for i, (c, a, roundness) in enumerate(own[["centre", "axis", "roundness"]].tolist())
+            ),
+        ),
+        Table(
+            "SHOWS",
+            "FROM Viewpoint TO Seen",
+            (
+                (f"{name}@{viewpoint}", f"{name}@{i}")
+                for name, own in seen.items()
+                for i, viewpoint in enumerate(own["viewpoint"].tolist())
+            ),
+        ),
+    ]
+
+
+def as_figure(structure: Structure | Relation) -> Structure:
+    """A relation is stored as elements that share no junction, so that queries on `structure` serve for both."""
+    if isinstance(structure, Structure):
+        return structure
+    return Structure(tuple((2 * i, 2 * i + 1) for i in range(structure.size)), (), tuple(range(structure.size)))
 
 
 def derivation_tables(steps: Sequence[Step]) -> list[Table]:
@@ -136,13 +198,15 @@ def derivation_tables(steps: Sequence[Step]) -> list[Table]:
 
 def _node(node: str, held: dict[str, Any]) -> Row:
     plain = (held[key] for key in ("densities", "occurrences", "shares"))
-    structure, features = _structs(held["structure"]), _structs(held["features"])
-    return node, held["name"], held["object"], held["prior"], structure, held["automorphisms"], features, *plain
+    structure, features = _structs(as_figure(held["structure"])), _structs(held["features"])
+    added = relation_attributes(node, held)
+    first = node, held["name"], held["object"], held["prior"], structure, held["automorphisms"], features
+    return *first, *plain, added["relation"], _structs(added["kinds"]), added["bounds"]
 
 
 @functools.lru_cache(maxsize=64)
 def _structs(value: tuple[Any, ...]) -> str:
-    """Named tuples as ladybug reads structs: JSON without the quotes."""
+    """Named tuples and words as ladybug reads structs and lists: JSON without the quotes."""
     return as_json(value).replace('"', "")
 
 

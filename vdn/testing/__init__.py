@@ -12,8 +12,10 @@ from vdn.testing.extension import PROPERTIES, check_extension
 from vdn.testing.library import check_agreement, check_network, check_posteriors, check_recognition
 from vdn.testing.matches import conflicting_pairs, match_pairs, matches
 from vdn.testing.networks import networks
+from vdn.testing.pairs import related_pairs
 from vdn.testing.projection import Projection
-from vdn.testing.scenes import cameras, poses, projections, solids
+from vdn.testing.relations import check_lookup, check_similarity
+from vdn.testing.scenes import cameras, poses, projections, round_solids, solids
 
 __all__ = [
     "PROPERTIES",
@@ -21,14 +23,18 @@ __all__ = [
     "cameras",
     "check_agreement",
     "check_extension",
+    "check_lookup",
     "check_network",
     "check_posteriors",
     "check_recognition",
+    "check_similarity",
     "conflicting_pairs",
     "match_pairs",
     "matches",
     "networks",
     "poses",
     "projections",
+    "related_pairs",
+    "round_solids",
     "solids",
 ]

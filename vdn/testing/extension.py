@@ -46,10 +46,13 @@ def check_extension(
     examples: int = 100,
     seeded: bool = True,
 ) -> None:
-    """Check an extension function on a library, for all of `PROPERTIES` or for those named."""
+    """Check an extension function on a library, for all of `PROPERTIES` or for those named.
+
+    Only figures of lines are extended, so a library of round parts may leave nothing to check.
+    """
     for name in PROPERTIES if properties is None else properties:
         strategy, prove = PROPERTIES[name]
-        if name != "indirect" or any(entry.link is None for entry in reference(library).entries):
+        if any(name != "indirect" or entry.link is None for entry in reference(library).entries):
             count = max(examples // 10, 1) if name == "subgraphs" else examples  # each makes hundreds of calls
             run(_bound(prove, library, extension), count, seeded, case=strategy(library))
 

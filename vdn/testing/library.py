@@ -14,23 +14,32 @@ from vdn.match.evaluate import posteriors
 from vdn.network.arrays import Frozen
 from vdn.network.freeze import freeze
 from vdn.network.graph import check
+from vdn.network.related import relation_attributes
 from vdn.pose.transform import Pose
 from vdn.query.database import engine_version
+from vdn.query.tables import as_figure
 from vdn.report.results import Detection, Rival
+from vdn.report.symmetry import nearest_symmetry, spin_of
 from vdn.testing.extension import require, run
 from vdn.testing.matches import reference
 from vdn.testing.projection import Projection
+from vdn.testing.relations import require_classes, require_narrowing
 from vdn.testing.scenes import projections
 
 PAGE = 2000  # nodes read from the database at once
 
 
 def check_network(library: Library) -> None:
-    """The graph is acyclic, densities integrate to one, and each link's map puts its parent within its successor."""
+    """The graph is acyclic, densities integrate to one, and each link's map puts its parent within its successor.
+
+    Each related occurrence lies in its node's class, and no specialization holds a candidate that its parent lacks.
+    """
     try:
         check(library.network)
     except NetworkError as error:
         raise AssertionError(f"network: {error}") from None
+    require_classes(library)
+    require_narrowing(library)
 
 
 def check_posteriors(library: Library, *, examples: int = 100, seeded: bool = True) -> None:
@@ -63,7 +72,7 @@ def check_recognition(
     seeded: bool = True,
     **options: Any,
 ) -> None:
-    """A projection is recognised, with its pose up to symmetry: by default a clean one, from a general view.
+    """A projection is recognised, with its pose up to symmetry and spin: by default a clean one, from a general view.
 
     `tolerance` is the largest error of a vertex, in diameters. The truth may be a rival of the best detection, as some
     views cannot decide between look-alikes. `options` go to `Library.match`.
@@ -86,7 +95,8 @@ def _names(found: list[Detection]) -> list[tuple[str, float]]:
 
 def _error(view: Projection, pose: Pose) -> float:
     solid, true = view.solid, view.pose.apply(view.solid.vertices)
-    errors = (np.linalg.norm((pose @ same).apply(solid.vertices) - true, axis=1).max() for same in solid.symmetries)
+    motions = (nearest_symmetry(pose.R, same[None], spin_of(solid), view.pose.R) for same in solid.symmetries)
+    errors = (np.linalg.norm((pose @ same).apply(solid.vertices) - true, axis=1).max() for same in motions)
     return float(min(errors) / solid.diameter)
 
 
@@ -110,10 +120,11 @@ def check_agreement(library: Library) -> None:
     ids = list(graph)
     same("nodes", rows("MATCH (n:Node) RETURN n.id"), [(node,) for node in ids])
     for start in range(0, len(ids), PAGE):
-        page, names = ids[start : start + PAGE], list(graph.nodes[ids[0]])
+        page = {node: _properties(node, graph.nodes[node]) for node in ids[start : start + PAGE]}
+        names = list(page[ids[start]])
         columns = ", ".join(f"n.{name}" for name in names)
-        stored = rows(f"UNWIND $page AS id MATCH (n:Node {{id: id}}) RETURN n.id, {columns}", page=page)
-        same("attributes", stored, [(node, *(graph.nodes[node][name] for name in names)) for node in page])
+        stored = rows(f"UNWIND $page AS id MATCH (n:Node {{id: id}}) RETURN n.id, {columns}", page=list(page))
+        same("attributes", stored, [(node, *(held[name] for name in names)) for node, held in page.items()])
     same(
         "links",
         rows("MATCH (a:Node)-[r]->(b:Node) RETURN a.id, b.id, r.kind, r.link, r.slot, r.element_map"),
@@ -129,6 +140,23 @@ def check_agreement(library: Library) -> None:
         rows("MATCH (e:Extension) RETURN e.first, e.second, e.successor, e.first_map, e.second_map, e.link"),
         reference(library).entries,
     )
+    same(
+        "lines and arcs",
+        rows(
+            "MATCH (o:Object)-[:PAINTED_FROM]->(v:Viewpoint)-[:SHOWS]->(s:Seen) "
+            "RETURN o.name, s.number, v.number, s.centre, s.axis, s.roundness"
+        ),
+        [
+            (name, number, viewpoint, (centre.real, centre.imag), (axis.real, axis.imag), roundness)
+            for name, model in graph.graph["objects"].items()
+            for number, (viewpoint, centre, axis, roundness) in enumerate(model.appearance.seen.tolist())
+        ],
+    )
+
+
+def _properties(node: str, held: dict[str, Any]) -> dict[str, Any]:
+    """A node's attributes, as the database should hold them."""
+    return held | {"structure": as_figure(held["structure"])} | relation_attributes(node, held)
 
 
 def _same_arrays(first: Frozen, second: Frozen, what: str) -> None:

@@ -18,7 +18,7 @@ Pair = tuple[Match, Match]
 
 
 class Reference:
-    """What a library's DAG says about its structural nodes."""
+    """What a library's DAG says about its structural nodes that are figures of lines."""
 
     def __init__(self, library: Library) -> None:
         self.nodes = library.frozen.labels["ids"][: len(library.frozen.nodes.size)]  # the smallest first
@@ -90,8 +90,10 @@ def numberings(draw: st.DrawFn, count: int) -> ElementMap:
 
 @st.composite
 def matches(draw: st.DrawFn, library: Library, node: str | None = None, partial: bool = False) -> Match:
-    """Matches to a structural node, or to any. Some elements of a `partial` one may have no segment."""
+    """Matches to a figure's structural node, or to any. Some elements of a `partial` one may have no segment."""
     known = reference(library)
+    if not known.nodes:
+        raise ValueError("the library has no figure of lines to match")
     node = node or draw(st.sampled_from(known.nodes))
     segments = draw(numberings(known.structure(node).size))
     missing = draw(st.sets(st.sampled_from(segments), max_size=min(2, len(segments) - 1))) if partial else ()
@@ -103,7 +105,7 @@ def match_pairs(draw: st.DrawFn, library: Library, partial: bool = False) -> Pai
     """Two matches that could be parts of one: they lie as an entry of the extension table says."""
     entries = reference(library).entries
     if not entries:
-        raise ValueError("the library has no combination link, so no pair of matches extends")
+        raise ValueError("the library has no combination link between figures, so no pair of matches extends")
     entry = draw(st.sampled_from(entries))
     first, second = parents(entry, draw(matches(library, entry.successor, partial)))
     assume(all(set(match.segments) != {None} for match in (first, second)))

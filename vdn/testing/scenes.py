@@ -4,6 +4,7 @@ They draw small whole numbers, and shrink towards a box seen from a corner by a 
 """
 
 import numpy as np
+import trimesh
 from hypothesis import assume
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -15,6 +16,8 @@ from vdn.pose.transform import Pose
 from vdn.testing.projection import Disc, Projection
 
 GRAZING = np.sin(np.radians(12))  # in a general view, no face is nearer than this to being edge-on
+OBLIQUE = np.sin(np.radians(30))  # nor is the axis of a round part nearer than this to being along or across the sight
+SECTIONS = 48  # of a round part's mesh
 _SIDES = st.integers(30, 90)
 
 
@@ -35,6 +38,22 @@ def solids(draw: st.DrawFn, name: str = "solid") -> Polyhedron:
 
 
 @st.composite
+def round_solids(draw: st.DrawFn, name: str = "solid") -> Polyhedron:
+    """Washers, flanged bushings, stepped shafts and cut cones, from 30 to 90 units across. They shrink to a washer."""
+    kind = draw(st.sampled_from(["washer", "bushing", "shaft", "cone"]))
+    outer, length = draw(_SIDES) / 2, draw(_SIDES)
+    inner, step = outer * draw(st.integers(5, 7)) / 10, length * draw(st.integers(2, 4)) / 10
+    shoulder = [(outer, 0), (outer, step), (inner, step), (inner, length)]
+    profiles = {  # radius and height, anticlockwise
+        "washer": [(inner, 0), (outer, 0), (outer, step / 2), (inner, step / 2), (inner, 0)],
+        "bushing": [(inner / 2, 0), *shoulder, (inner / 2, length), (inner / 2, 0)],
+        "shaft": [(0, 0), *shoulder, (0, length)],
+        "cone": [(0, 0), (outer, 0), (inner, length), (0, length)],
+    }
+    return polyhedra.from_mesh(trimesh.creation.revolve(np.array(profiles[kind], float), sections=SECTIONS), name)
+
+
+@st.composite
 def cameras(draw: st.DrawFn) -> Camera:
     """Pinhole cameras whose principal point may be off the centre."""
     width, height = draw(st.sampled_from([(640, 480), (480, 640), (512, 512), (800, 450)]))
@@ -48,6 +67,7 @@ def poses(draw: st.DrawFn, solid: Polyhedron, camera: Camera, general: bool = Fa
     """Poses that put the whole solid in the frame, from 35% to 50% of the frame's shorter side across.
 
     A `general` view shows at least three faces and none near edge-on, or comes as close to that as the solid allows.
+    That of a solid of revolution shows an end and the side.
     """
     assert camera.size, "the camera needs a size"
     azimuth, elevation = 35 + draw(st.integers(-180, 179)), 30 + draw(st.integers(-119, 59))
@@ -63,10 +83,14 @@ def poses(draw: st.DrawFn, solid: Polyhedron, camera: Camera, general: bool = Fa
 
 
 def _generality(solid: Polyhedron, pose: Pose) -> tuple[int, float]:
+    if solid.spin.any():
+        sight = pose.inv().t - solid.centre
+        along = abs(sight @ solid.spin) / np.linalg.norm(sight)
+        return 0, min(along, np.sqrt(max(1 - along**2, 0)), OBLIQUE)
     sight = pose.inv().t - solid.corners[solid.lines].mean(axis=1)
     cosines = np.einsum("lfk,lk->lf", solid.line_normals, sight / np.linalg.norm(sight, axis=1, keepdims=True))
     faces = len({tuple(normal) for normal in solid.line_normals[cosines > GRAZING / 2].round(2).tolist()})
-    return min(faces, 3), min(float(abs(cosines).min()), GRAZING)
+    return min(faces, 3), float(abs(cosines).min(initial=GRAZING))
 
 
 @st.composite

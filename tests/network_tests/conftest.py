@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+import trimesh
+from manifold3d import Manifold
 
 import polyhedra
 import vdn
@@ -45,13 +47,27 @@ def hinge():
 
 
 @pytest.fixture(scope="session")
-def view_of(paper):
-    """One of the paper's objects, from above one corner."""
+def washer():
+    """A library with no figure but the bare line."""
+    return vdn.compile_library({"washer": trimesh.creation.annulus(18, 40, 12, sections=48)})
 
-    def view(name):
+
+@pytest.fixture(scope="session")
+def mixed(washer, paper_solids):
+    """A box has only figures, a washer only relations, and a bolt both."""
+    mesh = (Manifold.cylinder(20, 32, 32, 6) + Manifold.cylinder(70, 15, 15, 48)).to_mesh64()
+    bolt = polyhedra.from_mesh(trimesh.Trimesh(mesh.vert_properties, mesh.tri_verts), "bolt")
+    return vdn.compile_library([bolt, paper_solids[2], washer.solids["washer"]])
+
+
+@pytest.fixture(scope="session")
+def view_of(paper):
+    """One of the paper's objects, or of another library's, from above one corner."""
+
+    def view(name, library=paper):
         forward = -np.array([0.55, 0.6, 0.58]) / np.linalg.norm([0.55, 0.6, 0.58])
         right = np.cross(forward, (0, 0, 1)) / np.hypot(*forward[:2])
-        R, solid = np.array([right, np.cross(forward, right), forward]), paper.solids[name]
+        R, solid = np.array([right, np.cross(forward, right), forward]), library.solids[name]
         pose = vdn.Pose(R, (0, 0, 4.5 * solid.diameter) - R @ solid.centre)
         return Projection(solid, pose, vdn.Camera.from_focal(800, (640, 480)))
 

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 
 from vdn.api.library import Library
-from vdn.match.lookup import OVERLAY, Found, Views, _within_tolerance
+from vdn.match.lookup import Found, Views, _within_tolerance
 from vdn.network.graph import SPECIALIZES_TO
 from vdn.network.index import FILED, filed
 from vdn.network.related import class_number, is_related
@@ -50,7 +51,7 @@ def check_lookup(library: Library, *, examples: int = 100, seeded: bool = True) 
         return
     look_up, graph, features = _look_up_in(library), library.network, rows["features"].astype(int)
 
-    def occurrence(i: int) -> Occurrence:
+    def occurrence(i: int | np.integer) -> Occurrence:
         return nodes[i], int(pairs[i, 0]), int(pairs[i, 1])
 
     def measured(i: int) -> Related:
@@ -100,7 +101,7 @@ def require_narrowing(library: Library) -> None:
 
 def _candidates(library: Library) -> dict[str, tuple[int, int]]:
     """The run of rows that the matcher reads for each node: of the occurrences for a figure, or else of the index."""
-    frozen, runs = library.frozen, {}
+    frozen, runs = library.frozen, dict[str, tuple[int, int]]()
     ids, related_ids, start = frozen.labels["ids"], frozen.labels["related_ids"], frozen.index.start.tolist()
     for labels, holders in ((ids, frozen.occurrences.node), (related_ids, frozen.index.node)):
         owners, firsts = np.unique(holders, return_index=True)
@@ -130,10 +131,10 @@ def _filed_occurrences(library: Library) -> tuple[list[str], np.ndarray, np.ndar
 
 
 def _look_up_in(library: Library) -> Callable[[Related], list[Occurrence]]:
-    index, solids, ids = library.frozen.index, library.frozen.solids, library.frozen.labels["related_ids"]
-    # The kernel runs here as plain Python, where sums of narrow integers would overflow.
-    views = Views(index.start, index.features.astype(int), index.entries, solids["viewpoints"], solids["points"])
-    found = Found(np.empty(0, OVERLAY), np.empty(len(index.entries) + 1, np.int32), np.zeros(2, int))
+    index, ids = library.frozen.index, library.frozen.labels["related_ids"]
+    views = _partly(Views, start=index.start, features=index.features)
+    room = len(index.entries) + 1
+    found = _partly(Found, passed=np.empty(room, np.int32), near=np.zeros(room, np.uint8), counts=np.zeros(2, int))
 
     def look_up(related: Related) -> list[Occurrence]:
         entries = found.passed[: _within_tolerance(views, related, found)]
@@ -142,9 +143,14 @@ def _look_up_in(library: Library) -> Callable[[Related], list[Occurrence]]:
     return look_up
 
 
+def _partly(record: Any, **fields: np.ndarray) -> Any:
+    """A record with only the fields that a look-up reads before it turns to the picture."""
+    return record(**(dict.fromkeys(record._fields) | fields))
+
+
 def _class(related: Related) -> int:
     return class_of(related.relation, in_steps(related, 0), in_steps(related, 1))
 
 
-def _shifted(related: Related, by: Sequence[float]) -> Related:
+def _shifted(related: Related, by: Sequence[float] | np.ndarray) -> Related:
     return related._replace(features=tuple(np.add(related.features, by).tolist()))

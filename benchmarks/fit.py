@@ -4,8 +4,8 @@
 
 Scenes that FOLDER lacks are rendered into it first. Everything is seeded; no photograph is used, and no seed that the
 docs report on. Each picture is searched as it is and as a worse camera would give it. The search's own competitions
-are then the examples, so the weights are fitted in passes: the first searches with a rule of thumb, and each later one
-with the weights of the pass before. The weights in the package are never read.
+are then the examples, so the weights are fitted in passes: the first searches with a rule of thumb, and the second
+with the weights of the first. The weights in the package are never read.
 """
 
 import argparse
@@ -53,12 +53,14 @@ SETS = {  # folder: arguments of benchmarks.scenes
     "designs_c": "designs --seed 122 --images 30 --focal 1000 --samples 16",
     "hardware_b": "hardware --seed 123 --images 30 --focal 950 --samples 16",
     "designs_d": "designs --seed 124 --images 30 --focal 550 --samples 16",
+    "hardware_c": "hardware --seed 125 --images 40 --focal 700 --samples 16",
+    "designs_e": "designs --seed 126 --images 30 --focal 850 --samples 16",
 }
 WALLS, WALL_PICTURES = "walls", 240  # pictures that hold no part
 ONE_MODEL = "blocks_a", "printed_a", "printed_b", "trays_a", "spread_a"
 SAMPLED = 80  # completed matches of each search
 FLOOR = -9.0  # competitions down to these log odds are examples
-PASSES = 4, 2, 1  # each takes every so many-th picture
+PASSES = 6, 1  # each takes every so many-th picture
 EXACT, WARPED, ROUGH = 5.0, 9.0, 8.0  # pixels from the truth: as rendered, once worsened, and before refinement
 RULE_OF_THUMB = Weights(
     linear(MEASURES["completed"], -6, found_share=10),

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from vdn.score.weights import Perceptron
 
 HIDDEN, NETWORKS = 12, 4  # units in each network, and networks averaged
-DECAYS = 30.0, 3.0, 4.0  # penalties on the hidden, output and direct weights, chosen by cross-validation
+DECAYS = 70.0, 6.0, 10.0  # penalties on the hidden, output and direct weights, chosen by cross-validation
 STEPS = 250
 
 

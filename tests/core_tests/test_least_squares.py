@@ -6,8 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from vdn.camera.intrinsics import Pinhole
 from vdn.pose.geometry import move, project, to_camera, to_model
+from vdn.pose.terms import HERE, ON_LINE, POSE, add_hold, add_lines, improve
 from vdn.support.least_squares import add_residual, clear, new_equations, solve
-from vdn.pose.terms import POSE, HERE, ON_LINE, add_hold, add_lines, improve
 
 CAMERA = Pinhole(800.0, 790.0, 310.0, 250.0)
 seeded = settings(derandomize=True, deadline=None, max_examples=15)

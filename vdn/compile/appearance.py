@@ -18,6 +18,7 @@ from vdn.picture.elements import elements_of
 from vdn.picture.noise import USUAL_NOISE
 from vdn.picture.salience import salient_segments
 from vdn.picture.scene import scene_of
+from vdn.support.keys import earlier_same
 
 VIEWS = 900  # over the whole sphere: about 7 degrees apart
 TILT = 2  # degrees between the views of a solid of revolution
@@ -45,7 +46,9 @@ def appearance_of(solid: Polyhedron) -> tuple[Appearance, np.ndarray]:
             elements["viewpoint"] = views[elements["viewpoint"]]
             pairs.append(related + sum(map(len, seen)))
             seen.append(elements)
-    return Appearance(viewpoints, points, np.concatenate(seen), near_symmetries(solid)), np.concatenate(pairs, dtype=np.int32)
+    return Appearance(viewpoints, points, np.concatenate(seen), near_symmetries(solid)), np.concatenate(
+        pairs, dtype=np.int32
+    )
 
 
 def viewpoints_of(solid: Polyhedron) -> np.ndarray:
@@ -111,9 +114,8 @@ class Sheet:
         pairs, promise = proposed_pairs(elements, "groper")
         own = np.flatnonzero(views[pairs[:, 0]] == views[pairs[:, 1]])
         own = own[filed(seen, pairs[own])["number"] >= 0]
-        pairs = pairs[own[np.lexsort((-promise[own], views[pairs[own, 0]]))]]
-        rank = np.arange(len(pairs)) - np.searchsorted(views[pairs[:, 0]], views[pairs[:, 0]])
-        used, pairs = np.unique(pairs[rank < PAIRS], return_inverse=True)
+        pairs = pairs[own[np.argsort(-promise[own], kind="stable")]]
+        used, pairs = np.unique(pairs[earlier_same(views[pairs[:, 0]]) < PAIRS], return_inverse=True)
         return seen[used], pairs.reshape(-1, 2)
 
     def _view_at(self, points: np.ndarray) -> np.ndarray:

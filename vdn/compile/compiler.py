@@ -9,7 +9,7 @@ from dataclasses import replace
 import networkx as nx
 
 from polyhedra import Polyhedron
-from vdn.compile.describe import Description, describe
+from vdn.compile.describe import Description, describe, is_plain
 from vdn.compile.organise import organise
 from vdn.compile.sources import Sources, checked_unit, in_one_unit, read_solids, report
 from vdn.compile.workers import local_pool
@@ -17,7 +17,8 @@ from vdn.errors import ModelError, VdnError
 from vdn.support.progress import tracked
 from vdn.support.terminal import printable
 
-POOLED = 100  # models that are worth the seconds that worker processes take to start
+POOLED = 100  # plain models that are worth the seconds that worker processes take to start
+PAINTING = 12  # and how many of those a model counts as, if its views must be painted
 
 
 def compile_network(
@@ -46,7 +47,7 @@ def _describe_all(solids: list[Polyhedron], executor: Executor | None, progress:
         futures: list[Future[Description | str]] = []
         if executor is not None:
             stack.callback(lambda: [future.cancel() for future in futures])
-        elif len(solids) >= POOLED:
+        elif sum(1 if is_plain(solid, len(solid.lines)) else PAINTING for solid in solids) >= POOLED:
             executor = stack.enter_context(local_pool())
         jobs = [functools.partial(_describe, solid) for solid in solids]
         if executor is not None:

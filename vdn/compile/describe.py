@@ -59,7 +59,7 @@ def describe(solid: Polyhedron) -> Description:
 
 
 def is_plain(solid: Polyhedron, count: int) -> bool:
-    """Whether a solid's first `count` lines are what its views show: they meet at sharp corners, and bores are all else."""
+    """Whether a solid's first `count` lines, which meet at sharp corners, are all that its views show but for bores."""
     lengths = np.linalg.norm(solid.edges[:, 1] - solid.edges[:, 0], axis=1)
     straight = np.bincount(solid.curves)[solid.curves] == 1
     undescribed = lengths[count:][(straight & ~solid.smooth)[count:]].sum()

@@ -24,11 +24,13 @@ def near_symmetries(solid: Polyhedron) -> np.ndarray:
     lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
     walked = np.arange(SPACING / 2, lengths.sum(), SPACING)
     edge = np.searchsorted(lengths.cumsum(), walked)
-    points = ends[edge, 1] + ((walked - lengths.cumsum()[edge]) / lengths[edge])[:, None] * (ends[edge, 1] - ends[edge, 0])
+    points = ends[edge, 1] + ((walked - lengths.cumsum()[edge]) / lengths[edge])[:, None] * (
+        ends[edge, 1] - ends[edge, 0]
+    )
     tree, tested = KDTree(points), points[np.linspace(0, len(points) - 1, TESTED).astype(int)]
 
     turns = Rotation.from_rotvec((_main_axes(solid)[:, None] * TURNS[:, None]).reshape(-1, 3)).as_matrix()
-    moved, shifts = tested @ turns.mT, np.zeros((len(turns), 1, 3))
+    moved, shifts = tested @ turns.mT, np.zeros((len(turns), 1, 3), float)
     for reach in np.repeat(REACHES, 2):
         apart, nearest = tree.query(moved + shifts, distance_upper_bound=reach)
         pulls = np.where((apart < reach)[..., None], points[nearest % len(points)] - moved - shifts, 0)

@@ -27,7 +27,11 @@ NEAR = 10.0  # pixels of a gap that halve the promise, by proximity alone
 
 def proposed_pairs(elements: np.ndarray, grouping: str) -> tuple[np.ndarray, np.ndarray]:
     """Pairs (m, 2) of `ELEMENT`s, an arc first, and the promise of each. A large arc also pairs with itself."""
-    is_arc, centres, probability = elements["roundness"] > 0, elements["centre"].astype(complex), elements["probability"]
+    is_arc, centres, probability = (
+        elements["roundness"] > 0,
+        elements["centre"].astype(complex),
+        elements["probability"],
+    )
     length = abs(elements["axis"]) * np.where(is_arc, ARC_LENGTH, 2)
     usable = np.flatnonzero((length > SHORTEST) & (probability > LEAST))
     points = centres[usable].view(float).reshape(-1, 2)

@@ -28,7 +28,7 @@ from vdn.network.relations import (
 from vdn.picture.field import DIRECTIONS, FULL, PITCH, Fields
 
 # A view laid on the picture, for one pair and one entry of the index. In a camera aimed at the pair, the view is turned
-# and scaled by `turned`. Its centre shows at `centre`, and `fit` is how well its other points lie on the picture's edges.
+# and scaled by `turned`. Its centre shows at `centre`, and `fit` is how well its other points lie on edges.
 OVERLAY = np.dtype(
     [("pair", np.int32), ("entry", np.int32), ("fit", np.float32), ("centre", np.complex64), ("turned", np.complex64)]
 )
@@ -38,7 +38,7 @@ PROBE, UNIT = np.dtype([("x", np.int8), ("y", np.int8), ("normal", np.uint8), ("
 KEPT = 12  # views of one pair
 SMALLEST, LARGEST = 36.0, 900.0  # pixels to a diameter
 LARGE = 210.0  # and from which a view is tested on the coarser field
-# After each stage's points, the least sum of fits that goes on. Those on the pair itself are no evidence: they count `FREE`.
+# After each stage's points, the least sum of fits that goes on. One on the pair itself is no evidence: it is `FREE`.
 STAGES, LEAST, FREE = (8, 16, 32, POINTS), (0.85, 2.3, 5.3, 8.4), 0.2
 UNSEEN = 0.25  # the fit of a point outside the picture
 TELLING = 600.0  # pixels of edges: a view with fewer fits more easily by chance
@@ -90,7 +90,8 @@ def look_up(
     found = Found(overlays, np.empty(room, np.uint8), np.empty(room, np.int32), np.zeros(2, int))
     _look_up(views, fields, elements, camera, pairs, found)
     found.overlays["pair"] = np.arange(len(found.overlays)) // KEPT
-    return found.overlays.compress(found.overlays["fit"] > 0), *found.counts.tolist()
+    read, tested = found.counts.tolist()
+    return overlays.compress(overlays["fit"] > 0), read, tested
 
 
 @lean
@@ -106,7 +107,7 @@ def _look_up(
         turns = 1 if related.relation != ARC else TURNS if a.roundness > CIRCLE else 2
         for order in range(orders):
             related = relate(b, a) if order else related
-            passed = found.passed[: _within_tolerance(views, related, found)]
+            passed = found.passed[: within_tolerance(views, related, found)]
             found.counts[1] += turns * len(passed)
             for turn in range(turns):
                 unit = related.unit * complex(
@@ -116,7 +117,7 @@ def _look_up(
 
 
 @inlined
-def _within_tolerance(views: Views, related: Related, found: Found) -> int:
+def within_tolerance(views: Views, related: Related, found: Found) -> int:
     """List the entries whose features are near a pair's. They lie in two runs of two classes."""
     f0, f1, f2, f3 = in_steps(related, 0), in_steps(related, 1), in_steps(related, 2), in_steps(related, 3)
     count, near, I16 = 0, found.near, np.int16

@@ -13,7 +13,7 @@ from vdn.match.pool import EXTEND, VERIFY, enlarged, new_pool, open_shares
 from vdn.match.select import select
 from vdn.match.specialize import Wanted, specialize
 from vdn.network.arrays import MEETING, Frozen, Nodes, Table
-from vdn.network.structure import MAX_ELEMENTS
+from vdn.network.structure import MAX_ELEMENTS, MAX_FRAGMENT
 from vdn.picture.junctions import junctions_of
 from vdn.picture.scene import Scene
 
@@ -45,7 +45,7 @@ class Matcher:
         self.junctions = junctions_of(scene)
         self.ranking = ranking_of(scene, self.junctions, grouping)
         self.figure, self.pool = new_figure(), new_pool(len(scene.length) + budget, len(scene.length))
-        self.tested = 0  # occurrences
+        self.tested, self.largest = 0, MAX_ELEMENTS  # occurrences; and elements of a match
         sizes = np.minimum(network.nodes.size, len(TO_EXTEND) - 1)
         self.to_extend = TO_EXTEND[sizes] * np.c_[network.table.combinable.any(axis=(0, 2))]
         self.occurring = np.diff(network.occurrences.start)
@@ -54,6 +54,10 @@ class Matcher:
         if 1 in network.nodes.size:
             self._match_lines()
             self._match_corners()
+
+    def keep_to_fragments(self) -> None:
+        """Extend to no figure larger than a fragment. Completion takes in further lines sooner, and finds no less."""
+        self.largest, self.to_extend[self.network.nodes.size >= MAX_FRAGMENT] = MAX_FRAGMENT, 0
 
     def _match_lines(self) -> None:
         pool, lines = self.pool, np.arange(len(self.scene.length))
@@ -94,6 +98,8 @@ class Matcher:
     def _extend(self, pairs: np.ndarray) -> None:
         nodes, pool = self.network.nodes, self.pool
         made = self.extension(nodes, self.network.table, pool.node, pool.segments, pairs)
+        if not (kept := nodes.size[made.node] <= self.largest).all():
+            made = Extensions(*(column[kept] for column in made))
         evaluate(nodes, self.scene, pool, self.figure, pairs, made)
 
     def ready(self, count: int, floor: float) -> np.ndarray:

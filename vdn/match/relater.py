@@ -9,8 +9,9 @@ from vdn.network.index import filed
 from vdn.picture.elements import elements_of
 from vdn.picture.field import fields_of
 from vdn.picture.scene import Scene
+from vdn.support.keys import earlier_same
 
-LEAST_PROMISE = 3e-4
+LEAST_PROMISE = 3e-4  # of a pair that is kept
 WORKED_OVER = 5.0  # likelier pairs that hold an element, at which the promise of another is halved
 COVERED = 0.15  # what is left of the promise of an element inside a verified object's outline
 
@@ -24,15 +25,13 @@ class Relater:
         pairs, promise = proposed_pairs(self.elements, grouping)
         kept = np.flatnonzero(promise > LEAST_PROMISE)
         kept = kept[filed(self.elements, pairs[kept])["number"] >= 0]
+        kept = kept[np.argsort(-promise[kept], kind="stable")]
         self.pairs, self.promise = pairs[kept], promise[kept]
-        self.priority = self.promise / (1 + _ranks(self.pairs, self.promise).mean(axis=1) / WORKED_OVER)
+        self.priority = self.promise / (1 + earlier_same(self.pairs.ravel()).reshape(-1, 2).mean(axis=1) / WORKED_OVER)
         self.openness = np.ones(len(self.elements))  # 0 where a verified object explains an element
         self.tried = np.zeros(len(self.pairs), bool)
+        self.matches = 0  # pairs looked up
         self.read = self.tested = 0  # entries of the index
-
-    @property
-    def matches(self) -> int:
-        return int(self.tried.sum())
 
     @property
     def full(self) -> bool:
@@ -43,7 +42,7 @@ class Relater:
         priority = self.priority * ~self.tried * self.openness[self.pairs[:, 0]] * self.openness[self.pairs[:, 1]]
         rows = np.flatnonzero(priority > floor)
         rows = rows[np.argsort(-priority[rows], kind="stable")[: min(count, self.budget - self.matches)]]
-        self.tried[rows] = True
+        self.tried[rows], self.matches = True, self.matches + len(rows)
         return rows
 
     def overlays(self, rows: np.ndarray) -> tuple[np.ndarray, int, int]:
@@ -57,20 +56,11 @@ class Relater:
         self.openness[covered] = np.minimum(self.openness[covered], COVERED)
         self.openness[explained] = 0
 
-    def reopen(self, elements: np.ndarray) -> None:
-        """Start afresh, with the pairs of these elements."""
-        self.tried[:], self.openness[:] = False, 0
-        self.openness[elements] = 1
+    def reopen(self, segments: np.ndarray) -> None:
+        """Start afresh, with the pairs of these segments and of the arcs."""
+        self.tried[:], self.openness[:] = False, self.elements["roundness"] > 0
+        self.openness[segments] = 1
 
     def open_share(self, rows: np.ndarray) -> np.ndarray:
         """At zero, a pair has been removed."""
         return self.openness[self.pairs[rows]].mean(axis=1)
-
-
-def _ranks(pairs: np.ndarray, promise: np.ndarray) -> np.ndarray:
-    """(m, 2): for each element of each pair, how many likelier pairs hold it."""
-    by_promise = np.argsort(-promise, kind="stable")
-    held, ranks = pairs[by_promise].ravel(), np.empty(pairs.size, int)
-    order = np.argsort(held, kind="stable")
-    ranks[order] = np.arange(len(held)) - np.searchsorted(held[order], held[order])
-    return ranks.reshape(-1, 2)[np.argsort(by_promise)]

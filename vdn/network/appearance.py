@@ -24,4 +24,6 @@ class Appearance(NamedTuple):
     twins: np.ndarray  # (n, 3, 4) motions after which the solid looks much the same, though they are no symmetries
 
 
-NO_APPEARANCE = Appearance(np.empty(0, VIEWPOINT), np.empty((0, POINTS), POINT), np.empty(0, SEEN), np.empty((0, 3, 4), np.float32))
+NO_APPEARANCE = Appearance(
+    np.empty(0, VIEWPOINT), np.empty((0, POINTS), POINT), np.empty(0, SEEN), np.empty((0, 3, 4), np.float32)
+)

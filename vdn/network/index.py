@@ -11,8 +11,9 @@ from vdn.network.relations import UNRELATED, Shape, alone, class_of, in_steps, r
 
 # A pair of one view: its class, or -1, and its features in steps.
 FILED = np.dtype([("number", np.int32), ("features", np.int16, (4,)), ("origin", np.complex64), ("unit", np.complex64)])
-# What is read of an entry that passes the look-up: its viewpoint among all of the library's; its frame, as the origin
-# and the inverse of the unit; a bit for each of the view's points that lies on the pair itself; and the ln of its node's weight.
+# What is read of an entry that passes the look-up: a bit for each of its view's points that lies on the pair itself;
+# its viewpoint among all of the library's; its frame, as the origin and the inverse of the unit; and the ln of its
+# node's weight.
 ENTRY = np.dtype(
     [
         ("own", np.uint64),

@@ -15,7 +15,9 @@ from vdn.picture.ellipse import UNKNOWNS, Ellipse, gather, stepped, through
 from vdn.support.least_squares import Equations, new_equations
 
 # An `Ellipse`, the share of its length that edgels show, and their mean strength.
-ARC = np.dtype([("centre", complex), ("axis", complex), *((name, float) for name in ("roundness", "share", "strength"))])
+ARC = np.dtype(
+    [("centre", complex), ("axis", complex), *((name, float) for name in ("roundness", "share", "strength"))]
+)
 
 FAINTEST = 1.0  # grey levels a pixel, of an edgel that starts a curve
 BEND = math.cos(math.radians(2 * 28))  # between neighbours on a curve, as a doubled angle
@@ -57,7 +59,10 @@ def _find(edgels: Edgels, work: Work, arcs: np.ndarray) -> int:
             continue
         work.chained[seed], curve[LONGEST] = True, seed
         headings[LONGEST] = math.atan2(table[seed].sin2, table[seed].cos2) / 2 + math.pi / 2
-        first, last = _follow(edgels, work.chained, -1, curve, headings), _follow(edgels, work.chained, 1, curve, headings)
+        first, last = (
+            _follow(edgels, work.chained, -1, curve, headings),
+            _follow(edgels, work.chained, 1, curve, headings),
+        )
         if last - first >= FEWEST:
             count += _arcs_of_curve(edgels, curve[first : last + 1], headings[first : last + 1], work, arcs[count:])
     return count
@@ -127,7 +132,7 @@ def _grow(edgels: Edgels, ellipse: Ellipse, fewest: int, work: Work, arc: Any) -
         if step > 1 and shown.count < GROWING * fewest:
             break
         fewest = shown.count
-    if shown.share < LEAST_SHARE or not (ellipse.roundness > FLATTEST and SMALLEST < abs(ellipse.axis)):
+    if shown.share < LEAST_SHARE or not (ellipse.roundness > FLATTEST and abs(ellipse.axis) > SMALLEST):
         return False
     shown, strength, taken = gather(edgels, ellipse, NEAR, work.members, work.equations), 0.0, 0
     for e in work.members[: shown.count]:

@@ -46,7 +46,9 @@ def through(table: np.ndarray, members: np.ndarray, circle: bool, equations: Equ
     clear(equations)
     for m in members:
         x, y = table[m].x - mean.real, table[m].y - mean.imag
-        add_residual(equations, ((x * x - y * y) * (not circle), 2 * x * y * (not circle), x, y, 1.0), x * x + y * y, 1.0)
+        add_residual(
+            equations, ((x * x - y * y) * (not circle), 2 * x * y * (not circle), x, y, 1.0), x * x + y * y, 1.0
+        )
     solve(equations)
     p, q, d, e, f = equations.step[0], equations.step[1], equations.step[2], equations.step[3], equations.step[4]
     r = math.sqrt(p * p + q * q)  # the eigenvalues of the quadratic part are 1 - r and 1 + r
@@ -98,7 +100,7 @@ def _is_along(edgel: Any, nx: float, ny: float) -> bool:
 def stepped(ellipse: Ellipse, equations: Equations) -> Ellipse:
     """Take the step that `gather` set up.
 
-    As P z + Q conj(z) on the unit circle, an ellipse has semi-axes |P| ± |Q|. The step takes z to (1 + a) z + m conj(z).
+    As P z + Q conj(z) on the unit circle, it has semi-axes |P| ± |Q|. The step takes z to (1 + a) z + m conj(z).
     """
     for i in range(UNKNOWNS):
         equations.information[i, i] += HOLD

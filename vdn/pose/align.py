@@ -11,8 +11,8 @@ from vdn.match.lookup import Views
 from vdn.network.appearance import DISTANCE, POINTS
 from vdn.picture.edgels import Edgels
 from vdn.pose.geometry import project, rotate_back, size_in_pixels
+from vdn.pose.terms import ON_LINE, POSE, improve, put_on_line
 from vdn.support.least_squares import Equations, new_equations
-from vdn.pose.terms import POSE, ON_LINE, improve, put_on_line
 
 # What alignment found. The first six are means over the view's points.
 ALIGNMENT = np.dtype(

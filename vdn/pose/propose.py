@@ -16,8 +16,8 @@ from vdn.picture.scene import Scene
 from vdn.pose.complete import TALLY, Fitting, Surroundings, common_cell, complete, sight
 from vdn.pose.first import best_corner, matched_lines, weak_pose
 from vdn.pose.geometry import size_in_pixels, to_model
+from vdn.pose.terms import ON_LINE, POSE, improve
 from vdn.support.least_squares import Equations, new_equations
-from vdn.pose.terms import POSE, ON_LINE, improve
 
 SMALLEST = 20.0  # pixels across an object
 STEPS = 4  # of the fit to the matched lines, at most

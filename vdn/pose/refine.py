@@ -11,11 +11,11 @@ from vdn.network.models import Shapes
 from vdn.picture.noise import Noise
 from vdn.picture.pixels import Pixels
 from vdn.pose.geometry import size_in_pixels
-from vdn.support.least_squares import Equations, new_equations
 from vdn.pose.pieces import BEYOND, SHORTEST_PIECE, visible_pieces
 from vdn.pose.spin import axis_of, undo_spin
 from vdn.pose.steps import FLANK, PROFILE, find_steps
-from vdn.pose.terms import POSE, ON_LINE, improve, put_on_line
+from vdn.pose.terms import ON_LINE, POSE, improve, put_on_line
+from vdn.support.least_squares import Equations, new_equations
 
 BESIDE_PULL = 1.6  # pixels by which a step is moved by one as strong beside it
 SPREAD = 0.5, 0.3  # a step is sought within about this share of the reach, and these pixels

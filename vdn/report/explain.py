@@ -29,7 +29,7 @@ class Trail(Observer):
         self.examined: set[int] = set()
 
     def level_started(self, level: Level, matcher: Matcher | None, relater: Relater | None) -> None:
-        self.last, self.posed, self.examined = matcher and (level, matcher), set(), set()
+        self.last, self.posed, self.examined = (level, matcher) if matcher else None, set(), set()
 
     def solved(self, given: Correspondences, solved: Solved) -> None:
         self.posed.update(given.match[solved.row].tolist())

@@ -150,7 +150,9 @@ class Search:
             pose = found.pose @ np.r_[twin, [(0, 0, 0, 1)]]
             return self.judge.examine(level, found.solid, pose, AGAIN).changed(origin=found.origin)
 
-        starts = [(h, twin) for h in best for twin in solids["twins"][slice(*solids["twins_start"][h.solid : h.solid + 2])]]
+        starts = [
+            (h, twin) for h in best for twin in solids["twins"][slice(*solids["twins_start"][h.solid : h.solid + 2])]
+        ]
         for found in self.threads.map(examined, starts if time.perf_counter() < self.deadline else []):
             self._record(found)
 

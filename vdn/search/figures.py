@@ -34,6 +34,7 @@ class FigureProposer:
         self, level: Level, matcher: Matcher, screen: Perceptron, threads: Threads, observer: Observer
     ) -> None:
         self.level, self.matcher, self.screen, self.threads, self.observer = level, matcher, screen, threads, observer
+        matcher.keep_to_fragments()
         self.shapes = shapes = matcher.network.shapes
         self.around = surroundings_of(level.scene)
         self.wanted = Wanted(

@@ -14,7 +14,7 @@ class Observer:
     """Override what you want to see. Each is called on the thread that runs the search, in the order of the work."""
 
     def level_started(self, level: Level, matcher: Matcher | None, relater: Relater | None) -> None:
-        """The primitive matches are made, and nothing is extended yet. A library may have no figures, or no relations."""
+        """The primitive matches are made, and nothing is extended yet. A search may need only one of the two."""
 
     def solved(self, given: Correspondences, solved: Solved) -> None:
         """Poses were solved from figures, and some of them completed."""

@@ -12,6 +12,7 @@ from vdn.score.hypothesis import Hypothesis, Origin
 from vdn.score.weights import Perceptron, tally_measures
 from vdn.search.observer import Observer
 from vdn.search.proposals import PROPOSAL, best_rows, joined, sizes_within
+from vdn.support.keys import earlier_same
 from vdn.support.threads import Threads
 
 PAIRED, ALIGNED = 280, 700  # what each stage takes in one round, at an effort of one
@@ -74,12 +75,12 @@ class RelationProposer:
         return len(rows)
 
     def _best_overlays(self, count: int) -> np.ndarray:
-        """An overlay ranks lower for each in its place that is better or was aligned, so that hard objects get a turn."""
+        """An overlay ranks lower for each in its place that is better or was aligned, so hard objects get a turn."""
         every, done = joined(self.aligned, self.waiting), len(self.aligned)
         places = _places(every["centre"], PLACE)
-        crowding = CROWDED * np.log1p(_earlier(places))
+        crowding = CROWDED * np.log1p(earlier_same(places))
         crowding += MODEL_CROWDED * np.log1p(
-            _earlier(places * len(self.network.labels["objects"]) + self._solids(every))
+            earlier_same(places * len(self.network.labels["objects"]) + self._solids(every))
         )
         fits = self.waiting["fit"] - REMOVED * (1 - self.relater.open_share(self.waiting["pair"]))
         chosen = best_rows(fits - crowding[done:], count) & (fits > FIT_FLOOR)
@@ -120,10 +121,3 @@ class RelationProposer:
 def _places(points: np.ndarray, side: float) -> np.ndarray:
     """A number for the square that each point lies in."""
     return (points.real // side).astype(np.int64) % (1 << 14) << 14 | (points.imag // side).astype(np.int64) % (1 << 14)
-
-
-def _earlier(keys: np.ndarray) -> np.ndarray:
-    """How many earlier keys are the same as each."""
-    order, counts = np.argsort(keys, kind="stable"), np.empty(len(keys), int)
-    counts[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return counts

@@ -16,6 +16,7 @@ from vdn.score.hypothesis import Hypothesis, Judge
 from vdn.search.proposals import PROPOSAL, Proposer, joined
 from vdn.support.threads import Threads
 
+CLOSED = 0.1  # the open share of a match that verified objects have explained
 RIVAL_ODDS = -1.5  # a pose this good is refined even when a verified object has explained its match
 REVISIT = 2.0  # log odds lost for the first pose refined in a place; it grows as the root of their number
 NEARLY_WITHIN = 4.0  # log odds lost by a pose that only refinement could bring within the physical limits
@@ -88,7 +89,7 @@ class Rounds:
         is_open = np.ones(len(self.proposals), bool)
         for source, proposer in enumerate(self.proposers):
             own = self.proposals["source"] == source
-            is_open[own] = proposer.open_share(self.proposals["match"][own]) > 0.1
+            is_open[own] = proposer.open_share(self.proposals["match"][own]) > CLOSED
         return is_open
 
     @property

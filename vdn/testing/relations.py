@@ -8,7 +8,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from vdn.api.library import Library
-from vdn.match.lookup import Found, Views, _within_tolerance
+from vdn.match.lookup import Found, Views, within_tolerance
 from vdn.network.graph import SPECIALIZES_TO
 from vdn.network.index import FILED, filed
 from vdn.network.related import class_number, is_related
@@ -132,12 +132,12 @@ def _filed_occurrences(library: Library) -> tuple[list[str], np.ndarray, np.ndar
 
 def _look_up_in(library: Library) -> Callable[[Related], list[Occurrence]]:
     index, ids = library.frozen.index, library.frozen.labels["related_ids"]
-    # The kernel runs here as plain Python, where sums of narrow integers would overflow.
-    views = _partly(Views, start=index.start, features=index.features.astype(int))
-    found = _partly(Found, passed=np.empty(len(index.entries) + 1, np.int32), counts=np.zeros(2, int))
+    views = _partly(Views, start=index.start, features=index.features)
+    room = len(index.entries) + 1
+    found = _partly(Found, passed=np.empty(room, np.int32), near=np.zeros(room, np.uint8), counts=np.zeros(2, int))
 
     def look_up(related: Related) -> list[Occurrence]:
-        entries = found.passed[: _within_tolerance(views, related, found)]
+        entries = found.passed[: within_tolerance(views, related, found)]
         return [(ids[n], a, b) for n, (a, b) in zip(index.node[entries], index.pair[entries].tolist(), strict=True)]
 
     return look_up

@@ -37,7 +37,7 @@ def near_symmetries(solid: Polyhedron) -> np.ndarray:
         shifts += 1.5 * pulls.sum(axis=1, keepdims=True) / ((apart < reach).sum(axis=1)[:, None, None] + 1)
     shares = (tree.query(moved + shifts, distance_upper_bound=NEAR)[0] < NEAR).mean(axis=1)
 
-    known, kept = [np.eye(3)], []
+    known, kept = [np.eye(3)], list[np.ndarray]()
     for i in np.argsort(-shares, kind="stable")[: (shares > LEAST_SHARE).sum()]:
         if len(kept) < MOST and not any(_is_same(solid, turns[i], other) for other in known):
             known.append(turns[i])

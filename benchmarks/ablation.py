@@ -18,7 +18,8 @@ from vdn.network.density import ANGLE, BINS, bin_edges
 from vdn.picture.view import Level
 from vdn.search.observer import Observer
 
-BUDGETS = 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 12000
+BUDGETS = 250, 500, 1000, 2000, 12000
+PAIR_BUDGETS = 150, 300, 600, 1200, 12000
 
 
 def table_1(dataset: Path) -> None:
@@ -35,7 +36,7 @@ def table_1(dataset: Path) -> None:
         pool = run.matcher.pool
         sizes = (pool.segments[: run.poses["pooled"][until].max()] >= 0).sum(axis=1)
         counts = until.sum(), run.poses["completed"][until].sum(), last + 1, len(correct)
-        rows.append((len(run.level.scene.length), *counts, iterations + 1, len(sizes), sizes.mean()))
+        rows.append((len(run.level.scene.length), *counts, iterations + 2, len(sizes), sizes.mean()))
     segments, solved, completed, refined, correct, iterations, matches, size = np.mean(rows, axis=0)
     height = np.mean([_height(library, name) for name in library.solids])
     rows = [
@@ -133,3 +134,20 @@ def ablations(dataset: Path) -> None:
         ("A network for each object", *outcome(dataset, pictures, apart))
     ]
     table(f"With the whole budget, on {dataset.name}", ("", "Recall", "False", "Matches", "Poses", "Refined"), rows)
+
+
+def relations(dataset: Path) -> None:
+    """What grouping saves where parts are found by relations, and how each step narrows."""
+    library, pictures = library_of(dataset), list(shots(dataset))
+    rows = [
+        (name, *(outcome(dataset, pictures, [library], budget=b, grouping=grouping)[0] for b in PAIR_BUDGETS))
+        for name, grouping in (("GROPER", "groper"), ("Proximity", "proximity"), ("No grouping", "none"))
+    ]
+    table(f"Recall against the budget of pairs, on {dataset.name}", ("Budget", *(f"{b:,}" for b in PAIR_BUDGETS)), rows)
+
+    runs = [Record(library, shot) for shot in pictures]
+    work = [(r.relater.read, r.relater.tested, len(r.alignments), len(r.search.hypotheses)) for r in runs]
+    pairs = sum(run.relater.matches for run in runs)
+    steps = "In its classes", "Within its tolerances", "Aligned, once the view was tested", "Refined"
+    rows = [("In the library", len(library.frozen.index.node)), *zip(steps, np.sum(work, axis=0) / pairs, strict=True)]
+    table(f"Occurrences left for each of {pairs // len(runs):,} pairs, on {dataset.name}", ("", "Mean"), rows)

@@ -6,6 +6,7 @@
 """
 
 import argparse
+import dataclasses
 from pathlib import Path
 
 import cv2
@@ -22,7 +23,7 @@ BINS = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1.0001])
 
 
 def covered(found: vdn.Detection, truth: vdn.Pose) -> bool:
-    truth = max((truth @ same for same in found.symmetries), key=lambda pose: np.trace(pose.R.T @ found.pose.R))
+    truth = dataclasses.replace(found, pose=truth).nearest(found.pose)
     error = np.r_[Rotation.from_matrix(truth.R @ found.pose.R.T).as_rotvec(), truth.t - found.pose.t]
     return error @ np.linalg.solve(found.covariance, error) < chi2.ppf(0.95, 6)
 

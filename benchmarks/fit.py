@@ -55,6 +55,7 @@ SETS = {  # folder: arguments of benchmarks.scenes
     "designs_d": "designs --seed 124 --images 30 --focal 550 --samples 16",
     "hardware_c": "hardware --seed 125 --images 40 --focal 700 --samples 16",
     "designs_e": "designs --seed 126 --images 30 --focal 850 --samples 16",
+    "stock_a": "stock --seed 127 --images 36 --samples 16",
 }
 WALLS, WALL_PICTURES = "walls", 240  # pictures that hold no part
 ONE_MODEL = "blocks_a", "printed_a", "printed_b", "trays_a", "spread_a"

@@ -2,7 +2,7 @@
 
     python -m benchmarks.papers FOLDER
 
-FOLDER holds the data sets `blocks`, `parts` and `clutter` of benchmarks.scenes.
+FOLDER holds the data sets `blocks`, `parts`, `clutter` and `designs` of benchmarks.scenes.
 """
 
 import argparse
@@ -19,6 +19,7 @@ def main() -> None:
     ablation.table_1(folder / "blocks")
     for name in ("parts", "clutter"):
         ablation.ablations(folder / name)
+    ablation.relations(folder / "designs")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Path-trace table-top scenes with exact poses, as a BOP data set.
 
     python -m benchmarks.scenes {blocks,parts,clutter,empty,wide,printed,facades,trays,spread} OUT --seed 7
-    python -m benchmarks.scenes {hardware,designs} OUT --seed 7
+    python -m benchmarks.scenes {hardware,designs,stock} OUT --seed 7
     python -m benchmarks.scenes cad OUT --seed 7 --meshes FOLDER
 
 One seed gives parts, clutter and empty the same twenty models. Needs the `benchmarks` extra. Mitsuba is much faster
@@ -54,6 +54,7 @@ RECIPES = {
     "spread": Recipe((24, 36), (0, 8), 0, ("plain", "plain", "wood"), 0.7),
     "hardware": Recipe((5, 8), (0, 3), 0.1, (), 0.5, in_cell=True),
     "designs": Recipe((5, 8), (0, 3), 0.1, (), 0.5, in_cell=True),
+    "stock": Recipe((3, 6), (0, 3), 0, (), 0.5, in_cell=True),
 }
 
 
@@ -63,7 +64,7 @@ def library(kind: str, seed: int, meshes: Path) -> dict[str, Trimesh]:
         return solids.paper_objects()
     if kind == "cad":
         return solids.real_parts(meshes)
-    if kind in ("hardware", "designs"):
+    if kind in ("hardware", "designs", "stock"):
         return getattr(workshop, kind)(rng)
     if kind == "wide":
         return {f"part_{i + 1}": solids.random_part(rng) for i in range(1000)}

@@ -153,3 +153,15 @@ def turned(rng: np.random.Generator) -> Trimesh:
 def designs(rng: np.random.Generator) -> dict[str, Trimesh]:
     """Sixteen parts, two of them turned."""
     return {f"design_{i + 1}": design(rng) if i < 14 else turned(rng) for i in range(16)}
+
+
+def stock(rng: np.random.Generator) -> dict[str, Trimesh]:
+    """Twelve long or thin parts, which a scratch or a slot can pass for: bars, rods, strips and plates."""
+    solids = {}
+    for i in range(3):
+        length, side = rng.uniform(130, 200), rng.uniform(6, 13)
+        solids[f"bar_{i + 1}"] = block((length, side, side * rng.choice([1, 0.6])))
+        solids[f"pin_{i + 1}"] = rod(side / 2, 0.8 * length) + rod(side, 4)
+        solids[f"strip_{i + 1}"] = plate(length, 2 * side, 3, 2.5) - bores(3, [(0.4 * length, 0), (-0.3 * length, 0)])
+        solids[f"plate_{i + 1}"] = block((0.6 * length, rng.uniform(35, 70), rng.uniform(1, 3)))
+    return {name: to_mesh(solid) for name, solid in solids.items()}

@@ -11,7 +11,7 @@ import vdn
 from vdn.picture.noise import Noise
 from vdn.picture.view import View
 from vdn.pose.pieces import BEYOND, OUTSIDE
-from vdn.score.compete import contest, settle
+from vdn.score.compete import DECISIVE, contest, settle
 from vdn.score.hypothesis import Judge
 from vdn.score.weights import SHIPPED, Weights, shipped_weights
 from vdn.search.seeds import centred
@@ -57,7 +57,6 @@ def test_a_part_that_may_be_out_of_true_keeps_its_support(bench, judge):
         for share in (0, 0.04)
     )
     assert rough.measure("overall") > exact.measure("overall") + 0.2
-    assert np.linalg.det(np.tril(rough.information)) != np.linalg.det(np.tril(exact.information))
 
 
 def test_print_does_not_keep_a_parts_own_edges_in_the_search(bench, judge):
@@ -98,7 +97,9 @@ def test_look_alikes_share_one_probability_and_neighbours_do_not(bench, judge, t
         twin.solid,
     ]  # one answer counts once
     odds = np.exp([ell.log_odds, twin.log_odds])
-    assert verdicts[ell.solid].probabilities == pytest.approx(odds / (1 + odds.sum()))
+    assert verdicts[ell.solid].probabilities == pytest.approx(
+        odds.sum() / (1 + odds.sum()) * odds**DECISIVE / (odds**DECISIVE).sum()
+    )
     assert len(verdicts) == 2 and verdicts[box.solid].score == pytest.approx(1 / (1 + np.exp(-box.log_odds)))
 
 

@@ -34,8 +34,7 @@ POLE, SKEW = np.array([0.36, 0.48, 0.8]), np.array([0.6, -0.64, 0.48])  # direct
 def appearance_of(solid: Polyhedron) -> tuple[Appearance, np.ndarray]:
     """A solid's appearance, and the pairs (m, 2) of its elements that grouping proposes."""
     painter, viewpoints = Painter(solid), viewpoints_of(solid)
-    spreads = np.linalg.svd(painter.vertices - painter.vertices.mean(axis=0), compute_uv=False)
-    zoom = np.clip(math.sqrt(SLENDER * spreads[0] / spreads[1]), 1, MOST_ZOOM)
+    viewpoints["zoom"] = zoom = zoom_of(solid)
     points, seen, pairs = np.empty((len(viewpoints), POINTS), POINT), list[np.ndarray](), []
     for first, size in enumerate(SIZES):
         every = np.arange(first, len(viewpoints), len(SIZES))
@@ -49,6 +48,13 @@ def appearance_of(solid: Polyhedron) -> tuple[Appearance, np.ndarray]:
     return Appearance(viewpoints, points, np.concatenate(seen), near_symmetries(solid)), np.concatenate(
         pairs, dtype=np.int32
     )
+
+
+def zoom_of(solid: Polyhedron) -> float:
+    """How many times larger than usual a solid must show for its width to be seen."""
+    centred = solid.vertices - solid.vertices.mean(axis=0)
+    length, width, _ = np.ptp(centred @ np.linalg.svd(centred, full_matrices=False)[2].T, axis=0)
+    return float(np.clip(math.sqrt(SLENDER * length / width), 1, MOST_ZOOM))
 
 
 def viewpoints_of(solid: Polyhedron) -> np.ndarray:

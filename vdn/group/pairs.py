@@ -13,7 +13,7 @@ from vdn.picture.grid import near_pairs
 
 SHORTEST, LEAST = 9.0, 0.02  # pixels of a line, and probability of an element, that is paired
 LONG, SHORTER_POWER, LONGER_POWER = 60.0, 0.7, 1.2  # an element of fewer pixels fixes its view less well
-ENDLESS, ENDLESS_POWER = 180.0, 2.0  # and one of more is likelier to be the table's
+ENDLESS, ENDLESS_POWER = 200.0, 1.5  # and one of more is likelier to be the table's
 REACH, FURTHEST = 1.2, 200.0  # sums of their lengths, and pixels, between the middles of two elements
 ARC_LENGTH = 5.0  # radii: an arc places as well as a line of this length
 LARGE_ARC = 8.0  # pixels of the major semi-axis of an arc that gives a scale alone

@@ -149,11 +149,11 @@ def _test(
     for e in passed:
         entry = views.entries[e]
         turned = unit * entry.inverse
-        size = norm(turned)
+        size, viewpoint = norm(turned), views.viewpoints[entry.viewpoint]
         if not SMALLEST < size < LARGEST:
             continue
         centre = aim.place + unaimed(origin - turned * entry.origin, aim)
-        field, pitch = (fields.coarse, 2 * PITCH) if size > LARGE else (fields.fine, PITCH)
+        field, pitch = (fields.coarse, 2 * PITCH) if size > LARGE * viewpoint.zoom else (fields.fine, PITCH)
         axes = (
             (centre + 0.5 + 0.5j) * (1 / pitch),
             unaimed(turned, aim) * (1 / pitch),
@@ -162,7 +162,7 @@ def _test(
         total = _fit(field, views.probes[entry.viewpoint], entry.own, axes, quick_angle(turned.real, turned.imag))
         if total <= 0:
             continue
-        telling = math.sqrt(min(size * views.viewpoints[entry.viewpoint].length / TELLING, 1.0))
+        telling = math.sqrt(min(size * viewpoint.length / TELLING, 1.0))
         fit, at = total / POINTS * telling + PRIOR_GAIN * entry.log_weight, len(best)
         while at and best[at - 1].fit < fit:
             if at < len(best):

@@ -13,8 +13,10 @@ POINT = np.dtype([(name, np.float32) for name in ("x", "y", "z", "normal")])
 # A line or an arc, as in `picture.elements`.
 SEEN = np.dtype([("viewpoint", np.int32), ("centre", np.complex64), ("axis", np.complex64), ("roundness", np.float32)])
 # The rotation from the solid's frame to the view's; its share of the sphere, with the views that symmetry makes the
-# same; and the length of all the edges that it shows.
-VIEWPOINT = np.dtype([("rotation", np.float32, (3, 3)), ("share", np.float32), ("length", np.float32)])
+# same; the length of all the edges that it shows; and how many times larger than usual it was painted, for being thin.
+VIEWPOINT = np.dtype(
+    [("rotation", np.float32, (3, 3)), ("share", np.float32), ("length", np.float32), ("zoom", np.float32)]
+)
 
 
 class Appearance(NamedTuple):

@@ -59,7 +59,8 @@ def filed(seen: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 
 def points_on(appearance: Appearance, pairs: np.ndarray) -> np.ndarray:
     """For each pair, a bit for each of its view's points that lies along it."""
-    _mark_points(appearance.seen, appearance.points, on := np.zeros(len(appearance.seen), np.uint64))
+    on, zoom = np.zeros(len(appearance.seen), np.uint64), float(appearance.viewpoints["zoom"].max(initial=1))
+    _mark_points(appearance.seen, appearance.points, ON_LINE / zoom**2, on)
     return on[pairs[:, 0]] | on[pairs[:, 1]]
 
 
@@ -82,7 +83,7 @@ def _file(seen: np.ndarray, pairs: np.ndarray, rows: np.ndarray) -> None:
 
 
 @kernel
-def _mark_points(seen: np.ndarray, points: np.ndarray, on: np.ndarray) -> None:
+def _mark_points(seen: np.ndarray, points: np.ndarray, near_line: float, on: np.ndarray) -> None:
     """For each element, set a bit for each point of its view that lies along it."""
     for i in range(len(seen)):
         element, half = seen[i], abs(seen[i].axis)
@@ -93,6 +94,6 @@ def _mark_points(seen: np.ndarray, points: np.ndarray, on: np.ndarray) -> None:
             if element.roundness:
                 near = abs(math.hypot(at.real, at.imag / element.roundness) - half) < ON_ARC
             else:
-                near = abs(at.imag) < ON_LINE and abs(at.real) < half + ON_LINE / 2
+                near = abs(at.imag) < near_line and abs(at.real) < half + near_line / 2
                 near = near and abs(math.cos(point.normal) * back.real - math.sin(point.normal) * back.imag) < ALONG
             on[i] |= np.uint64(near) << np.uint64(k)

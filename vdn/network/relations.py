@@ -36,10 +36,10 @@ UNRELATED = -1
 
 SHALLOWEST = math.sin(math.radians(14))  # lines that are nearer to parallel are PARALLELS
 FURTHEST = 1.6  # lengths of a line, from its near end to a crossing
-NARROWEST, WIDEST = 0.04, 2.5  # lengths, between parallels
+NARROWEST, WIDEST = 0.015, 2.5  # lengths, between parallels
 FURTHEST_SLIDE = 1.5  # lengths, along them
 CONCENTRIC = 0.8  # radii of the larger of two arcs: nearer centres give no direction
-BLUR = 0.15  # lengths added to the gap between parallels, of which a narrow one is measured badly
+BLUR = 0.1  # lengths added to the gap between parallels, of which a narrow one is measured badly
 
 # Features are kept in steps of an eighth of their tolerance: the error that a picture, and the spacing of the views,
 # may leave in them. The first two make a pair's class, which is two tolerances wide, so a look-up reads four classes.

@@ -81,7 +81,8 @@ def _align(
     for i in range(len(overlays)):
         overlay, pose, tally = overlays[i], aligned.pose[i], aligned.tally[i]
         entry = views.entries[overlay.entry]
-        viewpoint, wider = views.viewpoints[entry.viewpoint], max(abs(overlay.turned) / USUAL_SIZE, 1.0)
+        viewpoint = views.viewpoints[entry.viewpoint]
+        wider = max(abs(overlay.turned) / USUAL_SIZE / viewpoint.zoom, 1.0) / math.sqrt(viewpoint.zoom)
         overlay_pose(overlay.centre, overlay.turned, viewpoint.rotation, camera, pose)
         _lift(views.points[entry.viewpoint], viewpoint.rotation, overlay.turned / abs(overlay.turned), work.points)
         for step in range(len(REACHES)):

@@ -42,6 +42,10 @@ def explanation(picture: np.ndarray, camera: Camera, solids: Mapping[str, Polyhe
     segments = np.asarray(result.segments).reshape(-1, 2, 2)
     lines, groups, rejected = (canvas_of(picture) // 2 for _ in range(3))
     draw_lines(lines, segments, _WHITE)
+    if result.arcs is not None:
+        draw_lines(
+            lines, np.stack([result.arcs, np.roll(result.arcs, 1, axis=1)], axis=2).reshape(-1, 2, 2), COLOURS[0]
+        )
     for i, group in reversed(list(enumerate(result.groups))):
         draw_lines(groups, segments[list(group)], COLOURS[i % len(COLOURS)])
     best = result.rejected[:REJECTED_SHOWN]
@@ -54,7 +58,7 @@ def explanation(picture: np.ndarray, camera: Camera, solids: Mapping[str, Polyhe
 
     panels = lines, groups, rejected, overlay(picture, camera, solids, result)
     titles = (
-        f"{len(segments)} segments",
+        f"{len(segments)} segments" + ("" if result.arcs is None else f", {len(result.arcs)} arcs"),
         f"{len(result.groups)} convex groups",
         f"the best {len(drawings)} rejected matches",
         f"{len(result.detections)} found" + (", the search cut short" if result.cut_short else ""),

@@ -58,7 +58,16 @@ def explained(
         detection = reporter.detection(found, chance)
         rejected.append(replace(detection, reason=why or _weakness(detection)))
     lines = view.to_original(segments.reshape(-1, 2, 2)).reshape(-1, 4)
-    return replace(result, segments=lines, groups=members, rejected=rejected, stalled=_stalled(trail, reporter))
+    arcs = view.to_original(_ellipses(view.full.arcs)) if len(reporter.judge.network.index.node) else None
+    return replace(
+        result, segments=lines, arcs=arcs, groups=members, rejected=rejected, stalled=_stalled(trail, reporter)
+    )
+
+
+def _ellipses(arcs: np.ndarray) -> np.ndarray:
+    t = np.linspace(0, 2 * np.pi, 32, endpoint=False)[:, None]
+    points = (arcs["centre"] + arcs["axis"] * (np.cos(t) + 1j * arcs["roundness"] * np.sin(t))).T
+    return np.stack([points.real, points.imag], axis=2)
 
 
 def _weakness(found: Detection) -> str:

@@ -112,9 +112,9 @@ class Stats:
 
     segments: int = 0
     matches: int = 0
-    """2D matches made, beyond the bare segments."""
+    """2D matches made, beyond the bare segments and arcs."""
     occurrences: int = 0
-    """Occurrences of their nodes whose invariants they were compared with."""
+    """Occurrences of their nodes that they were compared with: by an invariant, or by laying a view on the picture."""
     poses: int = 0
     """Poses solved, however briefly."""
     verifications: int = 0
@@ -139,6 +139,8 @@ class Result:
     # Filled when asked to explain.
     segments: np.ndarray | None = field(default=None, repr=False)
     """(n, 4)."""
+    arcs: np.ndarray | None = field(default=None, repr=False)
+    """(m, 32, 2): points around each arc's whole ellipse. Only a library with relations looks for arcs."""
     groups: list[list[int]] = field(default_factory=list, repr=False)
     """GROPER's convex groups of two segments or more, the longest first."""
     rejected: list[Detection] = field(default_factory=list, repr=False)

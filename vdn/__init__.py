@@ -1,4 +1,4 @@
-"""Find known flat-faced parts, and their poses, in one calibrated photograph.
+"""Find known rigid parts, and their poses, in one calibrated photograph.
 
     library = vdn.compile_library(["bracket.step", "wedge.step"])
     for found in library.match("bench.png", vdn.Camera.load("camera.yaml")).detections:

@@ -95,3 +95,17 @@ def test_a_lug_leaves_near_symmetries_and_a_box_has_none():
     twins = near_symmetries(polyhedra.from_mesh(solids.to_mesh(lugged), "lugged"))
     flips = {tuple(np.diag(twin).round().astype(int).tolist()) for twin in twins[:3]}
     assert flips == {(1, -1, -1), (-1, 1, -1), (-1, -1, 1)} and not len(near_symmetries(polyhedra.box(70, 30, 12)))
+
+
+@pytest.mark.parametrize("name", ["blank", "noise", "perforated", "chessboard", "tiny"])
+def test_pictures_with_no_part_hold_nothing(shop, name):
+    y, x = np.mgrid[:300, :400]
+    picture = {
+        "blank": 0 * x,
+        "noise": np.random.default_rng(0).integers(0, 256, x.shape),
+        "perforated": 40 + 150 * (np.hypot(x % 30 - 15, y % 30 - 15) > 6),
+        "chessboard": (x // 24 + y // 24) % 2 * 255,
+        "tiny": x[:9, :12],
+    }[name].astype(np.uint8)
+    camera = vdn.Camera.from_focal(800, picture.shape[::-1])
+    assert not shop.match(picture, camera, explain=True).detections

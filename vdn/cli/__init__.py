@@ -40,7 +40,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="vdn",
-        description="Find known flat-faced parts and their poses in a photograph. Start with `vdn demo`.",
+        description="Find known rigid parts and their poses in a photograph. Start with `vdn demo`.",
     )
     parser.add_argument("--version", action="version", version=f"vdn {__version__}")
     subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)

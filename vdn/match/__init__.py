@@ -1,4 +1,5 @@
-"""A scene's segments to 2D matches of the network's nodes, and those to the objects that they could show.
+"""A scene's segments and arcs to 2D matches of the network's nodes, and those to the objects that they could show.
 
-select -> extend -> evaluate, over and over, in a pool; then specialize. No pose is solved here.
+Figures of lines that meet: select -> partners -> extend -> evaluate, over and over, in a pool; then specialize.
+Relations of lines and arcs that need not: relater -> aim -> lookup. No pose is solved here.
 """

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vdn.picture.grid import near_pairs
 from vdn.picture.scene import Scene
 
 # Points are x + iy. A line is an ellipse with no width: its `axis` runs from its middle to its head.
@@ -22,8 +23,10 @@ def elements_of(scene: Scene, arcs: np.ndarray) -> np.ndarray:
     elements["axis"] = np.r_[(ends[:, 1] - ends[:, 0]) / 2, arcs["axis"]]
     elements["roundness"][len(ends) :] = arcs["roundness"]
     # The holes of a perforated bench are as clear as any, but each has many like it nearby.
-    alike = (abs(np.log(major / major[:, None])) < LIKE) & (abs(centres - centres[:, None]) < AROUND * major)
+    a, b = near_pairs(np.c_[centres.real, centres.imag], AROUND * major, scene.shape)
+    a, b = np.r_[a, b], np.r_[b, a]
+    alike = (abs(np.log(major[a] / major[b])) < LIKE) & (abs(centres[a] - centres[b]) < AROUND * major[b])
     clear = np.minimum(arcs["share"] / WHOLE, 1) ** 2 * arcs["strength"] / (arcs["strength"] + STRONG)
-    chance = clear * np.minimum(major / LARGE, 1) / (1 + ((alike.sum(axis=1) - 1) / CROWD) ** 2)
+    chance = clear * np.minimum(major / LARGE, 1) / (1 + (np.bincount(a[alike], minlength=len(arcs)) / CROWD) ** 2)
     elements["probability"] = np.r_[scene.probability * np.where(scene.joined, JOINED, 1), chance]
     return elements

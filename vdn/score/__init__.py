@@ -1,1 +1,4 @@
-"""Poses to probabilities: support -> context -> evidence -> weights for each alone; then neighbours -> compete."""
+"""Poses to probabilities.
+
+Each alone: support, regions and context -> evidence -> weights. Then together: neighbours -> compete.
+"""

@@ -11,7 +11,7 @@ with the weights of the first. The weights in the package are never read.
 import argparse
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -56,8 +56,9 @@ SETS = {  # folder: arguments of benchmarks.scenes
     "hardware_c": "hardware --seed 125 --images 40 --focal 700 --samples 16",
     "designs_e": "designs --seed 126 --images 30 --focal 850 --samples 16",
     "stock_a": "stock --seed 127 --images 36 --samples 16",
+    "grilles_a": "grilles --seed 128 --images 16 --samples 16",
 }
-WALLS, WALL_PICTURES = "walls", 240  # pictures that hold no part
+WALLS = {"parts_a": 240, "grilles_a": 60, "designs_a": 40, "hardware_a": 40}  # pictures of no part, for these libraries
 ONE_MODEL = "blocks_a", "printed_a", "printed_b", "trays_a", "spread_a"
 SAMPLED = 80  # completed matches of each search
 FLOOR = -9.0  # competitions down to these log odds are examples
@@ -109,13 +110,15 @@ def trials_on_scenes(dataset: Path, step: int) -> Iterator[Trial]:
             yield Trial(alone, shot._replace(picture=worsened(shot.picture, rng)), WARPED)
 
 
-def trials_on_walls(parts: vdn.Library, step: int) -> Iterator[Trial]:
+def trials_on_walls(dataset: Path, step: int) -> Iterator[Trial]:
     """Plain boxes are the parts that walls pass for most easily."""
-    rng = np.random.default_rng(113)
-    for i in range(WALL_PICTURES // step):
+    rng, parts = np.random.default_rng([113, *dataset.name.encode()]), library_of(dataset)
+    for i in range(WALLS[dataset.name] // step):
         shot, sides = walls(rng), rng.choice([1, 1, 1.3, 1.7, 2.4], 3)
         shot = shot._replace(picture=worsened(shot.picture, rng)) if i % 2 else shot
-        yield Trial(vdn.compile_library([polyhedra.box(*sides)]) if i % 3 else parts, shot, EXACT)
+        yield Trial(
+            vdn.compile_library([polyhedra.box(*sides)]) if i % 3 and parts.frozen.needs_figures else parts, shot, EXACT
+        )
 
 
 def screen_examples(trial: Trial, poses: np.ndarray) -> Examples:
@@ -137,20 +140,19 @@ def score_examples(trial: Trial, run: Record) -> Examples:
     return Examples(np.array(measured), np.array(right, bool), np.array(contests, int))
 
 
-def examples_in(folder: Path, name: str, weights: Weights, step: int) -> list[Examples]:
+def examples_in(
+    source: Callable[[Path, int], Iterator[Trial]], dataset: Path, weights: Weights, step: int
+) -> list[Examples]:
     """For each of the `Weights`."""
-    if name == WALLS:
-        trials = trials_on_walls(library_of(folder / "parts_a"), step)
-    else:
-        trials = trials_on_scenes(folder / name, step)
-    runs = ((trial, Record(trial.library, trial.shot, weights)) for trial in trials)
+    runs = ((trial, Record(trial.library, trial.shot, weights)) for trial in source(dataset, step))
     examples = [(screen_examples(t, r.poses), screen_examples(t, r.alignments), score_examples(t, r)) for t, r in runs]
     return [joined(some) for some in zip(*examples, strict=True)]
 
 
 def refitted(folder: Path, weights: Weights, step: int) -> Weights:
     pool = loky.ProcessPoolExecutor(env=ONE_THREAD)  # sums then come in one order, whatever the machine's cores
-    jobs = [pool.submit(examples_in, folder, name, weights, step) for name in (WALLS, *SETS)]
+    sources = [*((trials_on_walls, name) for name in WALLS), *((trials_on_scenes, name) for name in reversed(SETS))]
+    jobs = [pool.submit(examples_in, source, folder / name, weights, step) for source, name in sources]
     both = [joined(some) for some in zip(*(job.result() for job in jobs), strict=True)]
     fits = [pool.submit(fit, old.measures, data) for old, data in zip(weights, both, strict=True)]
     weights = Weights(*(job.result() for job in fits))

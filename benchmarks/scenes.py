@@ -1,7 +1,7 @@
 """Path-trace table-top scenes with exact poses, as a BOP data set.
 
     python -m benchmarks.scenes {blocks,parts,clutter,empty,wide,printed,facades,trays,spread} OUT --seed 7
-    python -m benchmarks.scenes {hardware,designs,stock} OUT --seed 7
+    python -m benchmarks.scenes {hardware,designs,stock,grilles} OUT --seed 7
     python -m benchmarks.scenes cad OUT --seed 7 --meshes FOLDER
 
 One seed gives parts, clutter and empty the same twenty models. Needs the `benchmarks` extra. Mitsuba is much faster
@@ -55,6 +55,7 @@ RECIPES = {
     "hardware": Recipe((5, 8), (0, 3), 0.1, (), 0.5, in_cell=True),
     "designs": Recipe((5, 8), (0, 3), 0.1, (), 0.5, in_cell=True),
     "stock": Recipe((3, 6), (0, 3), 0, (), 0.5, in_cell=True),
+    "grilles": Recipe((4, 7), (0, 2), 0.1, (), 0.5, in_cell=True),
 }
 
 
@@ -64,7 +65,7 @@ def library(kind: str, seed: int, meshes: Path) -> dict[str, Trimesh]:
         return solids.paper_objects()
     if kind == "cad":
         return solids.real_parts(meshes)
-    if kind in ("hardware", "designs", "stock"):
+    if RECIPES[kind].in_cell:
         return getattr(workshop, kind)(rng)
     if kind == "wide":
         return {f"part_{i + 1}": solids.random_part(rng) for i in range(1000)}

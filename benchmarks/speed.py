@@ -2,8 +2,9 @@
 
     python -m benchmarks.speed FOLDER [--peer PYTHON --cache DIR] [--plot FILE.png] [--only PART...]
 
-FOLDER holds the data sets `parts`, `clutter`, `empty` and `wide` of benchmarks.scenes. PYTHON is an interpreter with
-the `line2d` dependency group, and DIR keeps the peer's templates. Compare times only within one run.
+FOLDER holds the data sets `parts`, `clutter`, `empty`, `wide`, `designs` and `hardware` of benchmarks.scenes. PYTHON is
+an interpreter with the `line2d` dependency group, and DIR keeps the peer's templates.
+Compare times only within one run.
 """
 
 import argparse
@@ -26,6 +27,7 @@ from benchmarks.tables import table
 from benchmarks.truth import Shot, library_of, shots, tally
 
 SIZES, PEER_SIZES = (20, 50, 100, 200, 500, 1000), (5, 10, 20)
+REAL = "designs", "hardware"
 LARGE = 4000, 3000
 
 
@@ -80,6 +82,7 @@ def against_the_peer(args: argparse.Namespace) -> None:
     }
     table("On parts", ("", "vdn", "LINE-2D", "Ratio"), [(name, a, b, round(b / a, 1)) for name, (a, b) in ours.items()])
     others = {name: milliseconds(library, list(shots(args.folder / name))) for name in ("clutter", "empty")}
+    others |= {name: milliseconds(library_of(args.folder / name), list(shots(args.folder / name))) for name in REAL}
     rows = [
         (name, np.median(ms), ms.max(), ms.max() / np.median(one)) for name, ms in ({"parts": one} | others).items()
     ]

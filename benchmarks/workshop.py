@@ -165,3 +165,20 @@ def stock(rng: np.random.Generator) -> dict[str, Trimesh]:
         solids[f"strip_{i + 1}"] = plate(length, 2 * side, 3, 2.5) - bores(3, [(0.4 * length, 0), (-0.3 * length, 0)])
         solids[f"plate_{i + 1}"] = block((0.6 * length, rng.uniform(35, 70), rng.uniform(1, 3)))
     return {name: to_mesh(solid) for name, solid in solids.items()}
+
+
+def grilles(rng: np.random.Generator) -> dict[str, Trimesh]:
+    """Eight parts with rows of vents, holes or fins. Their many edges find support in any fine texture."""
+    solids = {}
+    for i in range(8):
+        width, height, depth, pitch = rng.uniform(70, 110), rng.uniform(45, 75), rng.uniform(3, 22), rng.uniform(4, 8)
+        body = plate(width, height, 3, depth) - plate(width - 5, height - 5, 2, 50).translate((0, 0, 2.5))
+        step = pitch if i % 2 else rng.uniform(12, 24)
+        xs, ys = (
+            np.arange(8 - width / 2, rng.uniform(0, width / 2 - 8), pitch),
+            np.arange(step / 2 + 4 - height / 2, height / 2 - step / 2 - 3, step),
+        )
+        cells = [block((pitch / 2, step - pitch / 2, 60), (x, y - step / 2, -30)) for x in xs for y in ys]
+        fins = union(cells).trim_by_plane((0, 0, 1), 1).trim_by_plane((0, 0, -1), -depth - 4)
+        solids[f"grille_{i + 1}"] = body + fins if i % 4 == 2 else body - union(cells)
+    return {name: to_mesh(solid) for name, solid in solids.items()}

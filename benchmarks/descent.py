@@ -47,9 +47,9 @@ def surprise(log_odds: np.ndarray, data: Examples) -> tuple[float, np.ndarray]:
     return np.log(total / right).sum(), F32(odds / total[data.contest] - odds * data.right / right[data.contest])
 
 
-def fit_screen(measures: Sequence[str], data: Examples) -> Perceptron:
+def fit_screen(measures: Sequence[str], data: Examples, units: int = SCREEN_HIDDEN) -> Perceptron:
     rng, scale = np.random.default_rng(0), _Scale.of(data.measured)
-    screen = _new_perceptron(measures, SCREEN_HIDDEN, rng)
+    screen = _new_perceptron(measures, units, rng)
 
     def gradients(rows: np.ndarray) -> list[np.ndarray]:
         batch = Examples(scale.applied(data.measured[rows]), data.right[rows], np.arange(len(rows)))

@@ -22,6 +22,7 @@ import numpy as np
 
 import polyhedra
 import vdn
+from benchmarks.belonging import element_examples
 from benchmarks.descent import Examples, fit_score, fit_screen, joined, shown_together
 from benchmarks.faults import worsened
 from benchmarks.flats import walls
@@ -82,6 +83,7 @@ WALLS = {"parts_a": 240, "awkward_boxes_0": 120, "grilles_a": 60, "designs_a": 4
 KEPT = (1, 0), (1, 0.3), (0.5, 0.5)  # shares of a picture's models, and of the others, that a smaller library keeps
 GROUNDED = 0.75  # of the searches infer the ground, from any poses; the rest never, so the score holds without it too
 SURE = 4.0  # log odds at which a search leaves a part: later than usual, so that it meets more rivals
+SCREENED, ELEMENT_UNITS = 40, 32  # pictures of each set that the screen of elements is fitted on, and its size
 SAMPLED = 60  # completed matches of each search
 FLOOR, CONTENDERS = -6.0, 10  # competitions down to these log odds are examples, with so many of their best poses
 PASSES = 24, 7, 3, 1  # each takes every so many-th picture
@@ -110,6 +112,7 @@ def rule_of_thumb() -> Weights:
 
     shapes = (len(MEASURES["reader"]), UNITS), UNITS, (UNITS + 1, UNITS), UNITS
     return Weights(
+        linear("elements", 0, log_odds=1),
         linear("completed", -6, found_share=10),
         linear("aligned", -21, log_found=12, log_exact=12, log_own=-5, log_length=2),
         Reader(MEASURES["reader"], *(np.zeros(shape, np.float32) for shape in shapes)),
@@ -214,18 +217,31 @@ def gathered(pool: Executor, folder: Path, weights: Weights, step: int) -> Gathe
     return together([job.result() for job in jobs])
 
 
-def fitted(pool: Executor, data: Gathered) -> Weights:
+def elements_in(dataset: Path) -> Examples:
+    rng, library = np.random.default_rng(0), kept_library(dataset)
+    some = enumerate(islice(shots(dataset), SCREENED))
+    pictures = (shot._replace(picture=worsened(shot.picture, rng)) if i % 3 == 2 else shot for i, shot in some)
+    return joined([element_examples(library, shot) for shot in pictures])
+
+
+def fitted_to_elements(pool: Executor, folder: Path) -> Perceptron:
+    """This screen needs no search: the true poses label its examples."""
+    examples = pool.map(elements_in, [folder / name for name in SETS if "empty" not in name])
+    return pool.submit(fit_screen, MEASURES["elements"], joined(list(examples)), ELEMENT_UNITS).result()
+
+
+def fitted(pool: Executor, elements: Perceptron, data: Gathered) -> Weights:
     score = pool.submit(fit_score, data.contests)
     screens = [pool.submit(fit_screen, MEASURES[name], getattr(data, name)) for name in ("completed", "aligned")]
-    return Weights(*(job.result() for job in screens), *score.result())
+    return Weights(elements, *(job.result() for job in screens), *score.result())
 
 
 def passes(pool: Executor, folder: Path) -> Iterator[tuple[Weights, Gathered]]:
     """The weights after each pass, and their examples: those of that pass, and of the one before it."""
-    weights, recent = rule_of_thumb(), list[Gathered]()
+    weights, recent = rule_of_thumb()._replace(elements=fitted_to_elements(pool, folder)), list[Gathered]()
     for step in PASSES:
         recent = [*recent[-1:], gathered(pool, folder, weights, step)]
-        weights = fitted(pool, data := together(recent))
+        weights = fitted(pool, weights.elements, data := together(recent))
         yield weights, data
 
 

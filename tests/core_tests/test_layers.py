@@ -47,7 +47,7 @@ def test_a_fit_learns_that_one_bad_edge_condemns_a_pose(monkeypatch):
         one.readings[: one.edge_start[1], 0] -= 2 * (i % 2)
         measured = np.float32(rng.normal(3, 1, (1, len(POSE_MEASURES))))
         contests.append(descent.Examples(measured, np.array([i % 2 == 0]), np.zeros(1, int), one))
-    weights, unseen = Weights(None, None, *descent.fit_score(contests[:700])), descent.joined(contests[700:])
+    weights, unseen = Weights(None, None, None, *descent.fit_score(contests[:700])), descent.joined(contests[700:])
     assert (
         (weights.score.log_odds(np.c_[unseen.measured, weights.reader.read(unseen.shown).poses]) > 0) == unseen.right
     ).mean() > 0.93

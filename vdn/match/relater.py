@@ -7,7 +7,6 @@ from vdn.match.lookup import look_up
 from vdn.match.overlay import views_of
 from vdn.network.arrays import Frozen
 from vdn.network.index import filed
-from vdn.picture.elements import elements_of
 from vdn.picture.field import fields_of
 from vdn.picture.scene import Scene
 from vdn.support.keys import earlier_same
@@ -18,11 +17,15 @@ COVERED = 0.15  # what is left of the promise of an element inside a verified ob
 
 
 class Relater:
-    def __init__(self, network: Frozen, scene: Scene, arcs: np.ndarray, budget: int, grouping: str = "groper") -> None:
+    def __init__(
+        self, network: Frozen, scene: Scene, elements: np.ndarray, chances: np.ndarray, budget: int, grouping: str
+    ) -> None:
+        """`chances` are those of the `ELEMENT`s being a part's, by which their pairs are ranked."""
         self.network, self.scene, self.budget = network, scene, budget
         self.views = views_of(network)
-        self.elements = elements_of(scene, arcs)
-        self.fields = fields_of(self.elements.compress(np.r_[~scene.joined, np.ones(len(arcs), bool)]), scene.shape)
+        self.fields = fields_of(np.delete(elements, np.flatnonzero(scene.joined)), scene.shape)
+        self.elements = elements.copy()
+        self.elements["probability"] = chances
         pairs, promise = proposed_pairs(self.elements, grouping)
         kept = np.flatnonzero(promise > LEAST_PROMISE)
         kept = kept[filed(self.elements, pairs[kept])["number"] >= 0]

@@ -1,7 +1,8 @@
-"""From measures to log odds: the weights of three small neural networks, which `benchmarks/fit.py` fits.
+"""From measures to log odds: the weights of small neural networks, which `benchmarks/fit.py` fits.
 
-Each gives ln P(this model and pose) / P(no object of the library makes these edges). Two are *screens*, which choose
-the 3D matches that are worth refining, and the *score* judges a refined pose.
+Three are *screens*: one ranks the lines and arcs that are worth matching, and two choose the 3D matches that are worth
+refining. The *score* judges a refined pose, as ln P(this model and pose) / P(no object of the library makes these
+edges).
 """
 
 import functools
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vdn.errors import VdnError
+from vdn.picture.setting import SETTING
 from vdn.pose.align import ALIGNMENT
 from vdn.pose.complete import TALLY
 from vdn.score.context import Background
@@ -51,6 +53,7 @@ def _tally_names(tally: np.dtype) -> tuple[str, ...]:
 
 POSE_MEASURES = (*EVIDENCE, *Sight._fields, *Background._fields, *Company._fields, *Ground._fields)
 MEASURES = {
+    "elements": SETTING,
     "completed": _tally_names(TALLY),
     "aligned": _tally_names(ALIGNMENT),
     "reader": READINGS,
@@ -65,6 +68,7 @@ def tally_measures(tallies: np.ndarray) -> np.ndarray:
 
 
 class Weights(NamedTuple):
+    elements: Perceptron  # the screen of a line or an arc: is it an edge of a part?
     completed: Perceptron  # the screen of a pose from a figure
     aligned: Perceptron  # and of one from a relation
     reader: Reader  # of a refined pose's pieces

@@ -11,8 +11,11 @@ import numpy as np
 from vdn.match.extend import extend
 from vdn.match.matcher import BatchExtension, Matcher
 from vdn.match.relater import Relater
+from vdn.picture.arcs import ARC
+from vdn.picture.elements import elements_of
 from vdn.picture.view import Level, View
 from vdn.pose.table import Table
+from vdn.score.belonging import belonging
 from vdn.score.compete import ACCEPTED, HOPELESS, RECOVERY, Referee, Verdict, settle
 from vdn.score.ground import Grounds
 from vdn.score.hypothesis import Hypothesis, Judge, standing
@@ -96,8 +99,8 @@ class Search:
         return Outcome(sorted(self._verdicts(floor), key=lambda verdict: -verdict.score), self.work, self.cut_short)
 
     def _search(self, level: Level, effort: float, budget: int) -> None:
-        proposers = self._proposers(level, budget)
-        rounds = Rounds(level, proposers, self.judge, effort, self.threads, self.guide)
+        proposers, chances = self._proposers(level, budget)
+        rounds = Rounds(level, chances, proposers, self.judge, effort, self.threads, self.guide)
         for earlier in self.verified:
             rounds.remove(self.judge.examine(level, earlier.solid, earlier.pose))
         self._repeat(rounds, ROUNDS)
@@ -111,25 +114,24 @@ class Search:
         for proposer in proposers:
             self.work.update(proposer.work)
 
-    def _proposers(self, level: Level, budget: int) -> list[Proposer]:
-        """One for each kind of node that leads to an object. They share the budget."""
-        (network, weights), grouping, helpers = (
-            (self.judge.network, self.judge.weights),
-            self.options.grouping,
-            (self.threads, self.observer),
-        )
+    def _proposers(self, level: Level, budget: int) -> tuple[list[Proposer], np.ndarray]:
+        """One for each kind of node that leads to an object, sharing the budget; and the segments' `belonging`."""
+        network, weights, grouping = self.judge.network, self.judge.weights, self.options.grouping
         has_figures, has_relations = network.needs_figures, len(network.index.node) > 0
+        elements = elements_of(level.scene, level.arcs if has_relations else np.empty(0, ARC))
+        chances = belonging(level, elements, weights.elements)
+        scene = level.scene._replace(probability=chances[: len(level.scene.length)])
         for_figures = int(budget * (FIGURES_SHARE if has_relations else 1)) * has_figures
         corners = for_figures // 2 if self.options.budget else None  # a small one must leave room to extend them
-        matcher = Matcher(network, level.scene, for_figures, grouping, self.extension, corners) if has_figures else None
-        relater = Relater(network, level.scene, level.arcs, budget - for_figures, grouping) if has_relations else None
+        matcher = Matcher(network, scene, for_figures, grouping, self.extension, corners) if has_figures else None
+        relater = Relater(network, scene, elements, chances, budget - for_figures, grouping) if has_relations else None
         self.observer.level_started(level, matcher, relater)
-        proposers: list[Proposer] = [FigureProposer(level, matcher, weights.completed, *helpers)] if matcher else []
-        return (
-            [*proposers, RelationProposer(level, relater, weights.aligned, *helpers, self.guide)]
-            if relater
-            else proposers
-        )
+        proposers: list[Proposer] = []
+        if matcher:
+            proposers.append(FigureProposer(level, matcher, weights.completed, self.threads, self.observer))
+        if relater:
+            proposers.append(RelationProposer(level, relater, weights.aligned, self.threads, self.observer, self.guide))
+        return proposers, scene.probability
 
     def _repeat(self, rounds: Rounds, count: int) -> None:
         """Run `count` rounds, and more while they keep finding objects."""

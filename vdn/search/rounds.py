@@ -30,13 +30,14 @@ class Rounds:
     def __init__(
         self,
         level: Level,
+        chances: np.ndarray,
         proposers: list[Proposer],
         judge: Judge,
         effort: float,
         threads: Threads,
         guide: Guide | None,
     ) -> None:
-        self.guide = guide
+        self.guide, self.chances = guide, chances  # that each segment is a part's
         self.level, self.proposers, self.judge, self.effort, self.threads = level, proposers, judge, effort, threads
         self.limits: list[tuple[Limits, float]] = []  # each with the log odds lost by breaking it
         self.proposals = np.empty(0, PROPOSAL)

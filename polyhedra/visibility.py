@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from polyhedra.jit import kernel
+from polyhedra.jit import inlined, kernel
 from polyhedra.solid import Polyhedron
 
 STEPS = 200  # `visible_edges` tests this many points to a diameter
+MOST_CELLS = 40  # each way; a row of them must fit the bits of an integer
+U32 = np.uint32
 
 
 @kernel
@@ -42,9 +44,13 @@ def _project(points: np.ndarray, eye: np.ndarray, target: tuple[float, float, fl
 
 
 @kernel
-def _cell(value: float, low: float, scale: float, side: int) -> int:
-    cell = (value - low) * scale
-    return int(min(cell, side - 1.0)) if cell > 0 else 0  # also for NaN
+def _cells(projected: np.ndarray, frame: tuple[float, float, float, float], side: int) -> np.ndarray:
+    """The column and row of each point, from the grid's left, top and two scales. Its border takes all beyond."""
+    cells = np.empty((len(projected), 2), np.uint8)
+    for i in range(len(projected)):
+        x, y = (projected[i, 0] - frame[0]) * frame[2] + 1, (projected[i, 1] - frame[1]) * frame[3] + 1
+        cells[i, 0], cells[i, 1] = min(x, side - 1.0) if x > 0 else 0.0, min(y, side - 1.0) if y > 0 else 0.0  # NaN too
+    return cells
 
 
 @kernel
@@ -61,43 +67,43 @@ def hidden(
     if n == 0:
         return result
     x = y = z = 0.0
-    for i in range(len(vertices)):
+    some = range(0, len(vertices), 1 + len(vertices) // 32)
+    for i in some:
         x, y, z = x + vertices[i, 0], y + vertices[i, 1], z + vertices[i, 2]
-    target = (x / len(vertices), y / len(vertices), z / len(vertices))
+    target = (x / len(some), y / len(some), z / len(some))
     P, V = _project(points, eye, target), _project(vertices, eye, target)
 
     # Sort the points into a grid, row by row, so that a triangle's box is one run of points in each row.
-    side = min(32, 2 + int(math.sqrt(len(triangles)) / 2))
+    side = min(MOST_CELLS, 4 + int(math.sqrt(len(triangles)) / 2))
     left = right = P[0, 0]
     top = bottom = P[0, 1]
     for i in range(n):
         result[i] = False
         left, right, top, bottom = min(left, P[i, 0]), max(right, P[i, 0]), min(top, P[i, 1]), max(bottom, P[i, 1])
-    across, down = side / (right - left + 1e-12), side / (bottom - top + 1e-12)
-    start, cells, order = np.zeros(side * side + 1, np.int32), np.empty(n, np.int32), np.empty(n, np.int32)
+    frame = left, top, (side - 2) / (right - left + 1e-12), (side - 2) / (bottom - top + 1e-12)
+    own, corners = _cells(P, frame, side), _cells(V, frame, side)
+    start, order, rows = np.zeros(side * side + 1, np.int32), np.empty(n, np.int32), np.zeros(side, np.int64)
     for i in range(n):
-        cells[i] = _cell(P[i, 1], top, down, side) * side + _cell(P[i, 0], left, across, side)
-        start[cells[i]] += 1
+        start[own[i, 1] * side + own[i, 0]] += 1
+        rows[own[i, 1]] |= 1 << own[i, 0]
     for cell in range(side * side):
         start[cell + 1] += start[cell]
     for i in range(n):
-        start[cells[i]] -= 1
-        order[start[cells[i]]] = i
+        start[own[i, 1] * side + own[i, 0]] -= 1
+        order[start[own[i, 1] * side + own[i, 0]]] = i
 
-    for t in range(len(triangles)):
-        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+    for t in _worth_testing(V, corners, triangles, rows):
+        a, b, c = U32(triangles[t, 0]), U32(triangles[t, 1]), U32(triangles[t, 2])
         au, av, bu, bv, cu, cv = V[a, 0], V[a, 1], V[b, 0], V[b, 1], V[c, 0], V[c, 1]
-        area = (bu - au) * (cv - av) - (bv - av) * (cu - au)
-        if not area < 0:  # turned away: whatever it hides, a face turned to the eye hides too
-            continue
+        area, nearest = (bu - au) * (cv - av) - (bv - av) * (cu - au), max(V[a, 2], V[b, 2], V[c, 2])
         margin = -1e-9 * area  # so that no ray slips between two triangles
-        first, last = _cell(min(au, bu, cu), left, across, side), _cell(max(au, bu, cu), left, across, side)
-        for row in range(_cell(min(av, bv, cv), top, down, side), _cell(max(av, bv, cv), top, down, side) + 1):
-            for k in range(start[row * side + first], start[row * side + last + 1]):
-                i = order[k]
+        (first, last), (high, low) = _span(corners, a, b, c, 0), _span(corners, a, b, c, 1)
+        for row in range(high, low + 1):
+            for k in range(start[U32(row * side + first)], start[U32(row * side + last + 1)]):
+                i = U32(order[U32(k)])
                 u, v = P[i, 0], P[i, 1]
                 wa, wb = (bu - u) * (cv - v) - (bv - v) * (cu - u), (cu - u) * (av - v) - (cv - v) * (au - u)
-                if max(wa, wb, area - wa - wb) > margin or result[i]:
+                if (max(wa, wb, area - wa - wb) > margin) | result[i] | (P[i, 2] > nearest):
                     continue
                 ax, ay, az = vertices[a, 0], vertices[a, 1], vertices[a, 2]
                 bx, by, bz = vertices[b, 0] - ax, vertices[b, 1] - ay, vertices[b, 2] - az
@@ -106,6 +112,32 @@ def hidden(
                 depth = nx * (ax - points[i, 0]) + ny * (ay - points[i, 1]) + nz * (az - points[i, 2])
                 result[i] = depth > 0 and depth * depth > slack * slack * (nx * nx + ny * ny + nz * nz)
     return result
+
+
+@inlined
+def _span(cells: np.ndarray, a: int, b: int, c: int, axis: int) -> tuple[int, int]:
+    i, j, k = np.int64(cells[a, axis]), np.int64(cells[b, axis]), np.int64(cells[c, axis])
+    return min(i, j, k), max(i, j, k)
+
+
+@kernel
+def _worth_testing(V: np.ndarray, cells: np.ndarray, triangles: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The triangles that are turned to the eye, which hide all that the others do, and whose boxes hold a point.
+
+    `rows` have a bit for each cell that does. Which triangles pass cannot be predicted, so there are no branches.
+    """
+    spans, kept, count = np.empty((len(rows), len(rows)), np.int64), np.empty(len(triangles) + 1, U32), 0
+    for high in range(len(rows)):
+        held = 0
+        for low in range(high, len(rows)):
+            spans[high, low] = held = held | rows[low]
+    for t in range(len(triangles)):
+        a, b, c = U32(triangles[t, 0]), U32(triangles[t, 1]), U32(triangles[t, 2])
+        area = (V[b, 0] - V[a, 0]) * (V[c, 1] - V[a, 1]) - (V[b, 1] - V[a, 1]) * (V[c, 0] - V[a, 0])
+        (first, last), (high, low) = _span(cells, a, b, c, 0), _span(cells, a, b, c, 1)
+        kept[U32(count)] = t
+        count += (area < 0) & (spans[high, low] & (2 << last) - (1 << first) != 0)
+    return kept[:count]
 
 
 def showing(

@@ -105,7 +105,7 @@ def test_a_filled_border_is_no_evidence_and_moves_no_pose(bench, judge):
     view = View.of(bench.picture(("ell", pose)), camera)
     found, (image, real, *_) = examined(judge, view, "ell", pose), view.full.pixels
     spoilt = np.where(real[..., None], image, np.random.default_rng(0).integers(0, 256, image.shape, np.uint8))
-    other = replace(view.full, pixels=view.full.pixels._replace(image=spoilt))
+    other = replace(view.full, pixels=view.full.pixels.of(spoilt, *view.full.pixels[1:4]))
     assert (found.pieces["state"] == OUTSIDE).sum() > 5
     assert np.array_equal(judge.polished(view.full, found).pose, judge.polished(other, found).pose)
 

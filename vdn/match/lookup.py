@@ -60,7 +60,7 @@ def _look_up(
         aim = aim_at((first.centre + second.centre) / 2, camera)
         a, b = aimed(first, aim), aimed(second, aim)
         related = alone(a) if pairs[p, 0] == pairs[p, 1] else relate(a, b)
-        orders = 0 if related.relation == UNRELATED else 2 if related.relation in (PARALLELS, TWO_ARCS) else 1
+        orders = 0 if related.relation == UNRELATED else 2 if _has_no_first(related.relation) else 1
         turns = 1 if related.relation != ARC else TURNS if a.roundness > CIRCLE else 2
         for order in range(orders):
             related = relate(b, a) if order else related
@@ -71,6 +71,12 @@ def _look_up(
                     math.cos(2 * math.pi * turn / turns), math.sin(2 * math.pi * turn / turns)
                 )
                 keep_best(views, fields, Frame(aim, related.origin, unit), passed, found.batch, best)
+
+
+@inlined
+def _has_no_first(relation: int) -> bool:
+    """Whether a view may have filed its two elements in either order."""
+    return (relation == PARALLELS) | (relation == TWO_ARCS)
 
 
 @inlined

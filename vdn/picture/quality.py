@@ -18,7 +18,11 @@ OWN_BLUR = 0.6  # pixels that sampling a picture between its pixels adds
 
 def blur_and_grain(image: np.ndarray) -> tuple[float, float]:
     """Standard deviations, in pixels and in grey levels, of a uint8 picture (h, w, channels)."""
-    ratio, ripple = _sample(image, int(math.sqrt(image[..., 0].size / SAMPLES)) + 1)
+    places, slopes, strengths, ripples = _sample(image, int(math.sqrt(image[..., 0].size / SAMPLES)) + 1)
+    strong = abs(slopes) >= max(np.searchsorted(strengths.cumsum(), (1 - EDGES) * len(places)), 8)
+    ratios = np.sort(_ratios(image, places[strong], slopes[strong]))
+    ratio = ratios[int((1 - SHARPER) * len(ratios))] if len(ratios) else 1.0
+    ripple = np.searchsorted(ripples.cumsum(), FLAT * len(places)).item() / 3
     blur = float(np.interp(ratio, RATIOS, BLURS))
     return math.sqrt(max(blur**2 - OWN_BLUR**2, 0.1)), max(ripple / FLAT_DEVIATIONS, 0.3)
 
@@ -38,8 +42,8 @@ def _between(image: np.ndarray, at: complex) -> float:
 
 
 @kernel
-def _sample(image: np.ndarray, pitch: int) -> tuple[float, float]:
-    """On the strongest edges, the narrow difference over the wide one; and the ripple where the picture is flat."""
+def _sample(image: np.ndarray, pitch: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Places, the slope at each, and histograms of those slopes and of the ripple there, in thirds of a level."""
     margin, count = 2 * WIDE + 2, 0
     room = (image.shape[0] // pitch + 1) * (image.shape[1] // pitch + 1)
     places, slopes, ripples = np.empty(room, np.complex128), np.empty(room, np.complex128), np.zeros(1024, np.int32)
@@ -53,15 +57,19 @@ def _sample(image: np.ndarray, pitch: int) -> tuple[float, float]:
             # Two pixels apart, since demosaicing and compression make neighbours alike. Straight ramps cancel.
             ripple = _grey(image, x, y) - _grey(image, x + 2, y) - _grey(image, x, y + 2) + _grey(image, x + 2, y + 2)
             ripples[min(int(abs(ripple) * 3 + 0.5), 1023)] += 1
-    strong, ratios, edges = max(int(np.searchsorted(strengths.cumsum(), (1 - EDGES) * count)), 8), np.empty(count), 0
-    for i in range(count):
-        if slopes[i].real ** 2 + slopes[i].imag ** 2 >= strong**2:
-            unit, best, middle = slopes[i] / abs(slopes[i]), 0.0, places[i]
-            for k in range(-WIDE, WIDE + 1):
-                at = places[i] + k / 2 * unit
-                step = _between(image, at + NARROW * unit) - _between(image, at - NARROW * unit)
-                best, middle = max(best, step), at if step > best else middle
-            wide = _between(image, middle + WIDE * unit) - _between(image, middle - WIDE * unit)
-            ratios[edges], edges = best / max(wide, 1.0), edges + (wide > 0.8 * best)  # a thin line is no step
-    ratio = np.sort(ratios[:edges])[int((1 - SHARPER) * edges)] if edges else 1.0
-    return ratio, np.searchsorted(ripples.cumsum(), FLAT * count) / 3
+    return places[:count], slopes[:count], strengths, ripples
+
+
+@kernel
+def _ratios(image: np.ndarray, places: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """The narrow difference across each edge, over the wide one."""
+    ratios, edges = np.empty(len(places)), 0
+    for i in range(len(places)):
+        unit, best, middle = slopes[i] / abs(slopes[i]), 0.0, places[i]
+        for k in range(-WIDE, WIDE + 1):
+            at = places[i] + k / 2 * unit
+            step = _between(image, at + NARROW * unit) - _between(image, at - NARROW * unit)
+            best, middle = max(best, step), at if step > best else middle
+        wide = _between(image, middle + WIDE * unit) - _between(image, middle - WIDE * unit)
+        ratios[edges], edges = best / max(wide, 1.0), edges + (wide > 0.8 * best)  # a thin line is no step
+    return ratios[:edges]

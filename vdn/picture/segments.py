@@ -83,7 +83,7 @@ def _grow(edgels: np.ndarray, cells: np.ndarray, width: int, state: np.ndarray, 
     members[0] = seed
     size, step, start = 1, 0, int(u0 + 0.5)
     gap_ahead, gap_behind = 0, 0
-    while gap_ahead <= GAP or gap_behind <= GAP:
+    while min(gap_ahead, gap_behind) <= min(GAP, size - 1):  # most seeds are noise, and find no neighbour
         step = -step if step > 0 else 1 - step
         if (gap_ahead if step > 0 else gap_behind) > GAP:
             continue

@@ -68,10 +68,10 @@ class Level:
 
     @cached_property
     def halved(self) -> "Level":
-        image, real, camera, noise = self.pixels
+        image, real, camera, noise, _ = self.pixels
         image = halved(image)
         even = slice(0, 2 * image.shape[0], 2), slice(0, 2 * image.shape[1], 2)
-        pixels = Pixels(image, np.ascontiguousarray(real[even]), camera.halved(), noise.halved())
+        pixels = Pixels.of(image, np.ascontiguousarray(real[even]), camera.halved(), noise.halved())
         return Level(pixels, None if self.wanted is None else self.wanted[even], 2 * self.scale, self.each)
 
     def to_full(self, points: np.ndarray) -> np.ndarray:
@@ -109,7 +109,7 @@ class View:
             image = cv2.GaussianBlur(image, (0, 0), smoothing := SMOOTHING * grain**0.5).reshape(image.shape)
             blur, grain = math.hypot(blur, smoothing), blur_and_grain(image)[1]
         noise = Noise.of(blur, grain, untrue, linear)
-        levels = [Level(Pixels(image, mask, Pinhole.of(K), noise), wanted, 1.0, each)]
+        levels = [Level(Pixels.of(image, mask, Pinhole.of(K), noise), wanted, 1.0, each)]
         while levels[0].can_halve and (
             max(levels[0].pixels.image.shape) > COARSEST or levels[0].pixels.noise.blur > BLURRED
         ):

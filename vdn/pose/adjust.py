@@ -100,7 +100,8 @@ def _in_sight(pieces: np.ndarray, judged: np.ndarray | None) -> np.ndarray:
     if judged is None or not (judged["state"] >= BEHIND).any():
         return pieces
     judged = judged[judged["kind"] < BEYOND]
-    nearest = np.argmin(sum((pieces[axis][:, None] - judged[axis]) ** 2 for axis in "xyz"), axis=1)
+    own, known = (np.column_stack([some[axis] for axis in "xyz"]) for some in (pieces, judged))
+    nearest = (own @ known.T - (known**2).sum(axis=1) / 2).argmax(axis=1)
     return pieces[judged["state"][nearest] < BEHIND]
 
 

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel, lean
+from polyhedra.jit import inlined, inner, kernel, lean
 from vdn.camera.intrinsics import Pinhole
-from vdn.match.overlay import Views
+from vdn.match.figure import quick_angle
+from vdn.match.overlay import LARGEST, Views
 from vdn.network.appearance import DISTANCE, POINTS
 from vdn.picture.edgels import Edgels
 from vdn.pose.geometry import project, rotate_back, size_in_pixels
@@ -34,12 +35,14 @@ ALIGNMENT = np.dtype(
 REACHES, USUAL_SIZE = (5, 4, 3, 2, 2), 170.0  # pixels that each step searches, up to this size of object
 LEAST_FOUND = 0.26, 0.29, 0.31, 0.32, 0.32  # at each step
 SPREAD, OUTLIER, EXACT = 0.7, 0.45, 0.2  # shares of the reach
-ALONG = math.cos(math.radians(2 * 22))  # between an edgel and a point's edge, as a doubled angle
+ALONG, NONE = 15, 128  # between an edgel and a point's edge, in 128ths of half a turn; and what stands for no edgel
 PLAIN, CLEAR = 1.0, 0.75  # grey levels a pixel of an edgel of half the best quality; the quality of a clear one
 HOLD = 500.0  # on the turn of each step: the view is right to a few degrees
 UNSEEN = 0.3  # the weight of a point outside the picture, as if it were missing
 
-_POINT = np.dtype([(name, float) for name in ("x", "y", "z", "nx", "ny")])  # on the model; its normal in the picture
+# On the model; in the picture, with the quality of its best edgel and how far off that is; and a row of `_NORMALS`.
+_POINT = np.dtype([*((name, float) for name in ("x", "y", "z", "u", "v", "best", "offset")), ("normal", np.int64)])
+_NORMALS = np.c_[np.cos(np.arange(256) * np.pi / 256), np.sin(np.arange(256) * np.pi / 256)]
 
 
 class Aligned(NamedTuple):
@@ -52,17 +55,26 @@ class Aligned(NamedTuple):
 
 class Workspace(NamedTuple):
     points: np.ndarray
+    met: np.ndarray  # (m, 2) a pixel, and the point that reaches it
     lines: np.ndarray
     equations: Equations
 
 
-def align(views: Views, edgels: Edgels, camera: Pinhole, overlays: np.ndarray) -> Aligned:
+def align(views: Views, edgels: Edgels, turns: np.ndarray, camera: Pinhole, overlays: np.ndarray) -> Aligned:
     count = len(overlays)
     aligned = Aligned(np.empty((count, 3, 4)), np.zeros(count, bool), np.zeros(count, ALIGNMENT))
-    work = Workspace(np.empty(POINTS, _POINT), np.empty(POINTS, ON_LINE), new_equations(POSE))
+    met = np.empty((POINTS * (2 * int(REACHES[0] * LARGEST / USUAL_SIZE) + 4), 2), np.uint32)
+    work = Workspace(np.empty(POINTS, _POINT), met, np.empty(POINTS, ON_LINE), new_equations(POSE))
     left, top = edgels.origin
     _align(
-        views, edgels, camera, Pinhole(camera.fx, camera.fy, camera.cx - left, camera.cy - top), overlays, work, aligned
+        views,
+        edgels,
+        turns,
+        camera,
+        Pinhole(camera.fx, camera.fy, camera.cx - left, camera.cy - top),
+        overlays,
+        work,
+        aligned,
     )
     aligned.tally["own"] = np.bitwise_count(views.entries["own"][overlays["entry"]]) / POINTS
     return aligned
@@ -72,6 +84,7 @@ def align(views: Views, edgels: Edgels, camera: Pinhole, overlays: np.ndarray) -
 def _align(
     views: Views,
     edgels: Edgels,
+    turns: np.ndarray,
     camera: Pinhole,
     cropped: Pinhole,
     overlays: np.ndarray,
@@ -84,10 +97,16 @@ def _align(
         viewpoint = views.viewpoints[entry.viewpoint]
         wider = max(abs(overlay.turned) / USUAL_SIZE / viewpoint.zoom, 1.0) / math.sqrt(viewpoint.zoom)
         overlay_pose(overlay.centre, overlay.turned, viewpoint.rotation, camera, pose)
-        _lift(views.points[entry.viewpoint], viewpoint.rotation, overlay.turned / abs(overlay.turned), work.points)
+        _lift(
+            views.points[entry.viewpoint],
+            views.probes[entry.viewpoint],
+            viewpoint.rotation,
+            overlay.turned,
+            work.points,
+        )
         for step in range(len(REACHES)):
             reach = REACHES[step] * wider
-            count, rivalled = _gather(edgels, cropped, pose, reach, work, tally)
+            count, rivalled = _gather(edgels, turns, cropped, pose, reach, work, tally)
             tally.rivalled = tally.rivalled if step else rivalled
             aligned.completed[i] = tally.found > LEAST_FOUND[step] and step == len(REACHES) - 1
             if tally.found <= LEAST_FOUND[step] or aligned.completed[i]:
@@ -123,48 +142,76 @@ def overlay_pose(centre: complex, turned: complex, view: np.ndarray, camera: Pin
 
 
 @inner
-def _lift(shown: np.ndarray, view: np.ndarray, turn: complex, points: np.ndarray) -> None:
+def _lift(shown: np.ndarray, probes: np.ndarray, view: np.ndarray, turn: complex, points: np.ndarray) -> None:
     """A view's points in the model's frame, with their normals turned into the picture."""
+    more = int(quick_angle(turn.real, turn.imag) * (256 / math.pi) + 512.5)
     for k in range(len(shown)):
         point, further = points[k], 1 + shown[k].z / DISTANCE
         point.x, point.y, point.z = rotate_back(view, (shown[k].x * further, shown[k].y * further, shown[k].z + 0.0))
-        normal = turn * complex(math.cos(shown[k].normal), math.sin(shown[k].normal))
-        point.nx, point.ny = normal.real, normal.imag
+        point.normal = (probes[k] >> 16) + more & 255
 
 
 @inner
 def _gather(
-    edgels: Edgels, camera: Pinhole, pose: np.ndarray, reach: float, work: Workspace, tally: Any
+    edgels: Edgels, turns: np.ndarray, camera: Pinhole, pose: np.ndarray, reach: float, work: Workspace, tally: Any
 ) -> tuple[int, float]:
     """Put each point on its best edgel, and fill the tally. Returns how many were, and how rivalled they are."""
-    table, at, (height, width) = edgels.table, edgels.at, edgels.at.shape
-    count, inside, found, first, strong, exact, others = 0, 0, 0.0, 0.0, 0.0, 0.0, 0.0
+    met, inside = _meet(turns, edgels.at.shape, camera, pose, reach, work)
+    table, at, others, spread = edgels.table, edgels.at.reshape(-1), 0.0, 1 / (SPREAD * reach)
+    for m in range(met):
+        point, e = work.points[work.met[m, 1]], np.uint32(at[work.met[m, 0]])
+        apart = (table[e].x - point.u) * _NORMALS[point.normal, 0] + (table[e].y - point.v) * _NORMALS[point.normal, 1]
+        quality = table[e].strength / ((table[e].strength + PLAIN) * (1 + (apart * spread) ** 2))
+        others += min(quality, point.best)
+        point.offset += (quality > point.best) * (apart - point.offset)
+        point.best = max(quality, point.best)
+    count, found, first, strong, exact = 0, 0.0, 0.0, 0.0, 0.0
     for k in range(POINTS):
         point = work.points[k]
-        p, nx, ny = (point.x, point.y, point.z), point.nx, point.ny
-        u, v = project(pose, camera, p)
-        if not (reach + 1 <= u < width - reach - 2 and reach + 1 <= v < height - reach - 2):
-            continue
-        cos2, sin2, stride = nx * nx - ny * ny, 2 * nx * ny, 1 / max(abs(nx), abs(ny))
-        best, chosen, offset, steps, inside = 0.0, -1, 0.0, int(reach / stride + 0.5), inside + 1
-        for s in range(-steps, steps + 1):
-            e = at[np.uint64(v + s * stride * ny + 0.5), np.uint64(u + s * stride * nx + 0.5)]
-            if e >= 0 and table[e].cos2 * cos2 + table[e].sin2 * sin2 > ALONG:
-                apart = (table[e].x - u) * nx + (table[e].y - v) * ny
-                quality = table[e].strength / (table[e].strength + PLAIN) / (1 + (apart / (SPREAD * reach)) ** 2)
-                others += min(quality, best)
-                if quality > best:
-                    best, chosen, offset = quality, e, apart
-        if chosen >= 0:
-            put_on_line(work.lines[count], p, (nx, ny), (table[chosen].x + 0.0, table[chosen].y + 0.0), best)
-            count, found, first, strong = (
-                count + 1,
-                found + best,
-                first + best * (3 * k < POINTS),
-                strong + (best > CLEAR),
-            )
-            exact += best / (1 + (offset / (EXACT * reach)) ** 2)
+        nx, ny, best, offset = _NORMALS[point.normal, 0], _NORMALS[point.normal, 1], point.best, point.offset
+        through = point.u + offset * nx, point.v + offset * ny
+        put_on_line(work.lines[np.uint64(count)], (point.x, point.y, point.z), (nx, ny), through, best)
+        count, found, first = count + (best > 0), found + best, first + best * (3 * k < POINTS)
+        strong, exact = strong + (best > CLEAR), exact + best / (1 + (offset / (EXACT * reach)) ** 2)
     total = inside + UNSEEN * (POINTS - inside)
     tally.found, tally.found_first, tally.strong = found / total, 3 * first / total, strong / total
     tally.exact, tally.outside = exact / total, 1 - inside / POINTS
     return count, others / total
+
+
+@inlined
+def _meet(
+    turns: np.ndarray, shape: tuple[int, int], camera: Pinhole, pose: np.ndarray, reach: float, work: Workspace
+) -> tuple[int, int]:
+    """Project the points, and list the edgels along their normals that run their way, with no branch on the picture.
+
+    Returns how many were met, and how many points lie in the picture.
+    """
+    (height, width), count, inside, most = shape, np.uint64(0), 0, int(reach + 0.5)
+    for k in range(POINTS):
+        point = work.points[k]
+        u, v = project(pose, camera, (point.x, point.y, point.z))
+        point.u, point.v, point.best, point.offset = u, v, 0.0, 0.0
+        if most + 1 <= u < width - most - 2 and most + 1 <= v < height - most - 2:
+            nx, ny = _NORMALS[point.normal, 0], _NORMALS[point.normal, 1]
+            major, lowest, inside = max(abs(nx), abs(ny)), (point.normal >> 1) - ALONG, inside + 1
+            steps, dx, dy = int(reach * major + 0.5), int(nx / major * 65536), int(ny / major * 65536)
+            x, y = int((u + 0.5) * 65536), int((v + 0.5) * 65536)
+            for s in range(-most, most + 1):
+                pixel = np.uint64((y + s * dy >> 16) * width + (x + s * dx >> 16))
+                work.met[count, 0], work.met[count, 1] = pixel, k
+                count += np.uint64(
+                    ((turns[pixel] - lowest & 127 | turns[pixel] & NONE) <= 2 * ALONG) & (abs(s) <= steps)
+                )
+    return int(count), inside
+
+
+@kernel
+def turns_of(edgels: Edgels) -> np.ndarray:
+    """For each pixel, row after row, the direction of its edgel's normal in 128ths of half a turn, or `NONE`."""
+    at, turns = edgels.at.reshape(-1), np.full(edgels.at.size, NONE, np.uint8)
+    for pixel in range(len(at)):
+        if at[pixel] >= 0:
+            edgel = edgels.table[at[pixel]]
+            turns[pixel] = int(quick_angle(edgel.cos2, edgel.sin2) * (64 / math.pi) + 128.5) & 127
+    return turns

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import inlined, inner, kernel
 from vdn.camera.intrinsics import Pinhole
 from vdn.network.models import Shapes
 from vdn.pose.geometry import project, rotate
@@ -16,9 +16,17 @@ PLACE, PLACE_DEPTH = 0.3, 1.6  # diameters between the centres of poses in one p
 @kernel
 def poses_agree(shapes: Shapes, solid: int, a: np.ndarray, b: np.ndarray, camera: Pinhole, tolerance: float) -> bool:
     """Whether, under some symmetry or spin of the solid, none of its extremes moves by over `tolerance` pixels."""
+    return _agree(shapes, solid, (a, b, np.empty((3, 4))), camera, tolerance)
+
+
+@inner
+def _agree(shapes: Shapes, solid: int, poses: tuple[np.ndarray, ...], camera: Pinhole, tolerance: float) -> bool:
+    """The third of the `poses` is working space."""
+    a, b, twin = poses
     if not abs(a[2, 3] - b[2, 3]) < SAME_DEPTH * a[2, 3]:
         return False
-    axis, extremes, twin = axis_of(shapes.spins, solid), shapes.extremes[solid], b.copy()
+    axis, extremes = axis_of(shapes.spins, solid), shapes.extremes[solid]
+    twin[0, 3], twin[1, 3], twin[2, 3] = b[0, 3], b[1, 3], b[2, 3]
     for s in range(shapes.symmetry_start[solid], shapes.symmetry_start[solid + 1]):
         _turn(b, shapes.symmetries[s], twin)
         undo_spin(axis, twin, a)
@@ -41,7 +49,10 @@ def in_a_row(symmetries: np.ndarray, spin: np.ndarray, a: np.ndarray, b: np.ndar
     for symmetry in symmetries:
         _turn(b, symmetry, twin)
         undo_spin((spin[0], spin[1], spin[2]), twin, a)
-        if (twin[:, :3] * a[:, :3]).sum() > ALIKE:
+        trace = 0.0
+        for k in range(3):
+            trace += twin[0, k] * a[0, k] + twin[1, k] * a[1, k] + twin[2, k] * a[2, k]
+        if trace > ALIKE:
             return True
     return False
 
@@ -58,13 +69,28 @@ def in_same_place(
     shapes: Shapes, placed: np.ndarray, others: np.ndarray, camera: Pinhole, tolerance: float
 ) -> np.ndarray:
     """For each record of a `solid` and a `pose`, how many others are in its place; infinity if one agrees with it."""
-    counts = np.zeros(len(placed))
+    counts, pose, known, twin = np.zeros(len(placed)), np.empty((3, 4)), np.empty((3, 4)), np.empty((3, 4))
     for other in others:
-        x, y, depth = other.pose[0, 3] / other.pose[2, 3], other.pose[1, 3] / other.pose[2, 3], other.pose[2, 3]
+        _copy(other.pose, known)
+        x, y, depth = known[0, 3] / known[2, 3], known[1, 3] / known[2, 3], known[2, 3]
         for i in range(len(placed)):
-            solid, pose = placed[i].solid, placed[i].pose
-            near = (pose[0, 3] - x * pose[2, 3]) ** 2 + (pose[1, 3] - y * pose[2, 3]) ** 2 < PLACE**2
-            if near and 1 / PLACE_DEPTH < pose[2, 3] / depth < PLACE_DEPTH:
-                same = solid == other.solid and poses_agree(shapes, solid, pose[:], other.pose[:], camera, tolerance)
-                counts[i] += np.inf if same else 1.0
+            if _is_near(placed[i].pose[0, 3], placed[i].pose[1, 3], placed[i].pose[2, 3], (x, y, depth)):
+                counts[i] += 1
+                if placed[i].solid == other.solid and counts[i] < np.inf:
+                    _copy(placed[i].pose, pose)
+                    counts[i] += np.inf if _agree(shapes, other.solid, (pose, known, twin), camera, tolerance) else 0.0
     return counts
+
+
+@inlined
+def _is_near(x: float, y: float, z: float, other: tuple[float, float, float]) -> bool:
+    """`other` is (x / z, y / z, z)."""
+    near = (x - other[0] * z) ** 2 + (y - other[1] * z) ** 2 < PLACE**2
+    return near & (z < other[2] * PLACE_DEPTH) & (other[2] < z * PLACE_DEPTH)
+
+
+@inlined
+def _copy(pose: np.ndarray, to: np.ndarray) -> None:
+    for i in range(3):
+        for j in range(4):
+            to[i, j] = pose[i, j]

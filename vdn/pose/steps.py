@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from polyhedra.jit import inlined, inner
-from vdn.picture.pixels import Pixels
+from vdn.picture.pixels import LEVEL, STEPS, Pixels, channels_of, sample, sum_of
 from vdn.pose.geometry import project, to_camera
 from vdn.pose.pieces import OPEN, OUTSIDE
 
@@ -16,6 +16,7 @@ PROFILE = np.dtype([(name, np.float32) for name in ("r", "g", "b", "slope", "lig
 
 FLANK = 2  # pixels of a profile beyond its reach, for a step's slope and sharpness
 SAMPLE_SPACING, MOST_SAMPLES = 2.67, 6  # pixels along a piece
+FINE = 16  # bits of a position, beyond those that sampling uses
 SLOPE = 0.5 / math.sqrt(3)  # turns a difference of three channels over two pixels into grey levels a pixel
 PLAIN = 3.0  # grey levels a pixel, at which a step is half as good as the strongest
 
@@ -27,8 +28,7 @@ def find_steps(pixels: Pixels, pose: np.ndarray, spread: float, pieces: np.ndarr
     Colour is averaged along the piece before it is differenced, so a faint edge adds up while noise, and texture
     that crosses the piece, cancel.
     """
-    _, width, channels = pixels.image.shape
-    flat, middle = pixels.image.reshape(-1), profiles.shape[1] // 2
+    width, middle = pixels.image.shape[1], profiles.shape[1] // 2
     for p in range(len(pieces)):
         piece, profile = pieces[p], profiles[p]
         u, v = project(pose, pixels.camera, (piece.x, piece.y, piece.z))
@@ -40,20 +40,22 @@ def find_steps(pixels: Pixels, pose: np.ndarray, spread: float, pieces: np.ndarr
         if not real:
             continue
         samples = min(int(piece.length / SAMPLE_SPACING) + 1, MOST_SAMPLES)
+        # In fixed point: the first sample, and the steps to the next one along the piece and across it.
+        first, apart = half * (1 / samples - 1), piece.length / samples
+        x, y = _fixed(u - middle * nx + first * ny + 0.5 / STEPS), _fixed(v - middle * ny - first * nx + 0.5 / STEPS)
+        along_x, along_y, across_x, across_y = _fixed(apart * ny), _fixed(-apart * nx), _fixed(nx), _fixed(ny)
+        mean, by_step = np.float32(1 / (LEVEL * samples)), np.float32(1 / (3 * LEVEL * max(samples - 1, 1)))
         for k in range(2 * middle + 1):
-            r = g = b = rough = last = np.float32(0)
-            for i in range(samples):
-                along = ((2 * i + 1) / samples - 1) * half
-                x, y = u + (k - middle) * nx + along * ny, v + (k - middle) * ny - along * nx
-                at, fx, fy = (int(y) * width + int(x)) * channels, np.float32(x - int(x)), np.float32(y - int(y))
-                red = green = blue = _bilinear(flat, at, channels, width * channels, fx, fy)
-                if channels == 3:
-                    green = _bilinear(flat, at + 1, channels, width * channels, fx, fy)
-                    blue = _bilinear(flat, at + 2, channels, width * channels, fx, fy)
-                r, g, b = r + red, g + green, b + blue
-                rough, last = rough + abs(red + green + blue - last) * np.float32(i > 0), red + green + blue
-            profile[k].r, profile[k].g, profile[k].b = r / samples, g / samples, b / samples
-            profile[k].rough = rough / 3 / max(samples - 1, 1)
+            total = sample(pixels.packed, width, x >> FINE, y >> FINE)
+            rough, last = 0, sum_of(total)
+            for i in range(1, MOST_SAMPLES):
+                if i == samples:  # with a plain bound LLVM would use vector gathers, which are slower for so few
+                    break
+                lanes = sample(pixels.packed, width, x + i * along_x >> FINE, y + i * along_y >> FINE)
+                total, rough, last = total + lanes, rough + abs(sum_of(lanes) - last), sum_of(lanes)
+            row, (r, g, b) = profile[k], channels_of(total)
+            row.r, row.g, row.b = mean * np.float32(r), mean * np.float32(g), mean * np.float32(b)
+            row.rough, x, y = by_step * np.float32(rough), x + across_x, y + across_y
         _best_step(profile, spread, pixels.noise.linear, piece)
 
 
@@ -61,18 +63,15 @@ def find_steps(pixels: Pixels, pose: np.ndarray, spread: float, pieces: np.ndarr
 def _is_real(pixels: Pixels, u: float, v: float, dx: float, dy: float) -> bool:
     """Whether the camera saw the box that reaches (dx, dy) from (u, v), with a pixel more for interpolation."""
     height, width, _ = pixels.image.shape
-    if not (dx <= u < width - 1.01 - dx and dy <= v < height - 1.01 - dy):
+    if not (dx <= u < width - 1.05 - dx and dy <= v < height - 1.05 - dy):
         return False
     real, left, right, top, bottom = pixels.real, int(u - dx), int(u + dx) + 1, int(v - dy), int(v + dy) + 1
     return len(real) == 0 or (real[top, left] & real[top, right] & real[bottom, left] & real[bottom, right])
 
 
 @inlined
-def _bilinear(flat: np.ndarray, at: int, right: int, down: int, fx: np.float32, fy: np.float32) -> np.float32:
-    a, b = np.float32(flat[np.uint64(at)]), np.float32(flat[np.uint64(at + right)])
-    c, d = np.float32(flat[np.uint64(at + down)]), np.float32(flat[np.uint64(at + down + right)])
-    top = a + fx * (b - a)
-    return top + fy * (c + fx * (d - c) - top)
+def _fixed(pixels: float) -> int:
+    return int(pixels * (STEPS << FINE))
 
 
 @inner

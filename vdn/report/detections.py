@@ -110,7 +110,7 @@ class Reporter:
         return replace(found, pose=np.c_[R @ turn, found.pose[:, 3]], pieces=pieces)
 
     def _visible(self, found: Hypothesis, others: Sequence[Hypothesis]) -> float:
-        (image, real, camera, noise), network = self.view.full.pixels, self.judge.network
+        (image, real, camera, noise, _), network = self.view.full.pixels, self.judge.network
         low, high = np.array(found.box[:2]) - noise.reach, np.array(found.box[2:]) + noise.reach
         points = low + _SAMPLES * (high - low)
         points = points[covers(network.shapes, found.solid, found.pose, camera, points)]

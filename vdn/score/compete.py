@@ -91,6 +91,6 @@ class Referee:
     def same_answer(self, a: Hypothesis, b: Hypothesis) -> bool:
         if a.solid != b.solid:
             return False
-        _, _, camera, noise = max(a.level, b.level, key=lambda level: level.scale).pixels
+        _, _, camera, noise, _ = max(a.level, b.level, key=lambda level: level.scale).pixels
         tolerance = max(noise.reach, SAME_ANSWER * size_in_pixels(a.pose, camera))
         return poses_agree(self.judge.network.shapes, a.solid, a.pose, b.pose, camera, tolerance)

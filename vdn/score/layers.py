@@ -4,12 +4,13 @@ The score's follows the shape of its evidence: each piece is read, then each edg
 its edges. A bore or an edge that is missing whole can so count against a pose, however much else fits.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import kernel
+from polyhedra.jit import inlined, kernel
 
 WHOLE_EDGE = 25.0  # pixels: an edge counts once up to this length
 
@@ -63,6 +64,14 @@ class Reader(NamedTuple):
         return Read(pieces, means, lengths, edges, _by_pose(edges, self.edge_bias, lengths, shown.pose_start))
 
 
+@inlined
+def _sum(values: np.ndarray, start: int, stop: int) -> np.float32:
+    total = np.float32(0)
+    for i in range(start, stop):
+        total += values[i]
+    return total
+
+
 @kernel
 def _by_edge(
     pieces: np.ndarray, bias: np.ndarray, lengths: np.ndarray, start: np.ndarray
@@ -70,14 +79,14 @@ def _by_edge(
     """Rectify the pieces' units in place. Returns their `means`, and the edges' lengths."""
     means, totals = np.zeros((len(start) - 1, len(bias) + 1), np.float32), np.empty(len(start) - 1, np.float32)
     for e in range(len(totals)):
-        totals[e] = lengths[start[e] : start[e + 1]].sum()
+        totals[e] = _sum(lengths, start[e], start[e + 1])
         mean = means[e]
         for p in range(start[e], start[e + 1]):
             piece, share = pieces[p], lengths[p] / totals[e]
             for k in range(len(bias)):
                 piece[k] = max(piece[k] + bias[k], np.float32(0))
                 mean[k] += share * piece[k]
-        mean[-1] = np.log(totals[e] / WHOLE_EDGE)
+        mean[-1] = math.log(totals[e] / WHOLE_EDGE)
     return means, totals
 
 
@@ -86,7 +95,7 @@ def _by_pose(edges: np.ndarray, bias: np.ndarray, lengths: np.ndarray, start: np
     """Rectify the edges' units in place, and pool them."""
     poses = np.zeros((len(start) - 1, 2 * len(bias)), np.float32)
     for i in range(len(poses)):
-        total, mean, count = lengths[start[i] : start[i + 1]].sum(), poses[i, : len(bias)], poses[i, len(bias) :]
+        total, mean, count = _sum(lengths, start[i], start[i + 1]), poses[i, : len(bias)], poses[i, len(bias) :]
         for e in range(start[i], start[i + 1]):
             edge, share, weight = edges[e], lengths[e] / total, np.float32(min(lengths[e] / WHOLE_EDGE, 1.0))
             for k in range(len(bias)):
@@ -94,5 +103,5 @@ def _by_pose(edges: np.ndarray, bias: np.ndarray, lengths: np.ndarray, start: np
                 mean[k] += share * edge[k]
                 count[k] += weight * edge[k]
         for k in range(len(bias)):
-            count[k] = np.log1p(count[k])
+            count[k] = math.log1p(count[k])
     return poses

@@ -40,11 +40,11 @@ def beside(shapes: Shapes, own: Posed, other: Posed, apart: float) -> tuple[np.n
     pieces, others = own.pieces, other.pieces
     contact, contacted = _shared_support(own, other, apart)[0], _shared_support(other, own, apart)[0]
     hidden = _behind(shapes, own, other, 1.0)
-    enclosed = hidden & _behind(shapes, own, other, -1.0) if hidden.any() else hidden
+    enclosed = _behind(shapes, own, other, -1.0) if _any(hidden) else hidden
     changed, length, lost, inside = np.empty_like(pieces), 1.0, 0.0, 0.0
     for p in range(len(pieces)):
         changed[p], length = pieces[p], length + pieces[p].length
-        inside += pieces[p].length * (enclosed[p] and pieces[p].kind < BEYOND)
+        inside += pieces[p].length * (hidden[p] and enclosed[p] and pieces[p].kind < BEYOND)
         if pieces[p].state == OPEN and (contact[p] == ALIGNED or (contact[p] == APART and hidden[p])):
             changed[p].state = CLAIMED if contact[p] == ALIGNED else BEHIND
     hidden = _behind(shapes, other, own, 1.0)
@@ -52,6 +52,14 @@ def beside(shapes: Shapes, own: Posed, other: Posed, apart: float) -> tuple[np.n
         supported = others[o].kind < BEYOND and others[o].state == OPEN and others[o].support > SEEN
         lost += others[o].length * (supported and hidden[o] and contacted[o] != TOUCHING)
     return changed, lost / length, inside / length
+
+
+@inner
+def _any(flags: np.ndarray) -> bool:
+    found = False
+    for flag in flags:
+        found |= flag
+    return found
 
 
 @kernel
@@ -90,5 +98,6 @@ def _behind(shapes: Shapes, own: Posed, other: Posed, side: float) -> np.ndarray
         x, y, z = to_camera(own.pose, (own.pieces[p].x, own.pieces[p].y, own.pieces[p].z))
         points[p, 0], points[p, 1], points[p, 2] = to_model(other.pose, (ratio * x, ratio * y, ratio * z))
     seen_from = other.pose.copy()
-    seen_from[:, 3] *= side
+    for k in range(3):
+        seen_from[k, 3] *= side
     return hides(shapes, other.solid, seen_from, points)

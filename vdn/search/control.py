@@ -35,7 +35,7 @@ SMALLEST, LARGEST, GROWTH = 0.5, 100.0, 0.8  # effort grows as this power of the
 MATCHES, ROUNDS = 12_000, 9  # the usual budget, at that effort
 PARTS = 12  # that it is meant for: past so many, each object verified adds to the effort
 PATIENCE = 2  # past `ROUNDS`, a search goes on until so many rounds in a row have found nothing
-SEVERAL, DRY = 3, 100.0  # with so many objects it may end sooner, at these pixels unexplained for each such round
+SEVERAL, DRY = 3, 65.0  # with so many objects it may end sooner, at these pixels unexplained for each such round
 FIGURES_SHARE = 0.5  # of the budget, in a library that has relations too
 HARDER = 8  # rounds more, where nothing is verified
 SECOND_LOOK = 3  # rounds, where the best pose broke a physical limit
@@ -156,7 +156,7 @@ class Search:
 
     def _has_run_dry(self, rounds: Rounds, barren: int) -> bool:
         """Whether the parts seem to be found: the more rounds were `barren`, the more may be left unexplained."""
-        return len(self.verified) >= SEVERAL and barren >= PATIENCE and rounds.unexplained < DRY * barren
+        return len(self.verified) >= SEVERAL and not rounds.promising and rounds.unexplained < DRY * (barren + 0.5)
 
     def _seek_ground(self, rounds: Rounds) -> None:
         """Once verified objects agree on the ground, the poses that rest on it go first."""

@@ -5,7 +5,7 @@ import numpy as np
 from vdn.match.overlay import OVERLAY
 from vdn.match.relater import Relater
 from vdn.picture.view import Level
-from vdn.pose.align import Aligned, align, overlay_poses
+from vdn.pose.align import Aligned, align, overlay_poses, turns_of
 from vdn.pose.limits import Limits
 from vdn.pose.pieces import covers
 from vdn.score.hypothesis import Hypothesis, Origin
@@ -44,12 +44,12 @@ class RelationProposer:
         self.solids = np.repeat(np.arange(len(network.labels["objects"])), np.diff(network.solids["viewpoints_start"]))
         self.waiting, self.aligned = np.empty(0, OVERLAY), np.empty(0, OVERLAY)
         self.sizes: np.ndarray | None = None
-        self.poses = 0
+        self.turns, self.poses = turns_of(level.segments.edgels), 0
 
     def advance(self, effort: float) -> tuple[bool, np.ndarray]:
         paired = self._look_up(int(PAIRED * effort))
         overlays = self._best_overlays(int(ALIGNED * effort))
-        given = self.relater.views, self.level.segments.edgels, self.level.pixels.camera
+        given = self.relater.views, self.level.segments.edgels, self.turns, self.level.pixels.camera
         parts = self.threads.share(lambda some: align(*given, some), overlays)
         aligned, solids = Aligned(*(joined(*columns) for columns in zip(*parts, strict=True))), self._solids(overlays)
         self.observer.aligned(overlays, solids, aligned)
@@ -91,8 +91,7 @@ class RelationProposer:
         every = joined(self.aligned, new.take(np.argsort(-new["fit"], kind="stable")))
         turns = np.round(np.angle(every["turned"]) / SAME_TURN).astype(np.int64) % 64
         keys = (_places(every["centre"], SAME_PLACE) * 64 + turns) * len(self.solids) + self._viewpoints(every)
-        firsts = np.sort(np.unique(keys, return_index=True)[1])
-        self.waiting = every.take(firsts[firsts >= len(self.aligned)])
+        self.waiting = every[len(self.aligned) :].compress(earlier_same(keys)[len(self.aligned) :] == 0)
         return len(rows)
 
     def _best_overlays(self, count: int) -> np.ndarray:
@@ -141,4 +140,5 @@ class RelationProposer:
 
 def _places(points: np.ndarray, side: float) -> np.ndarray:
     """A number for the square that each point lies in."""
-    return (points.real // side).astype(np.int64) % (1 << 14) << 14 | (points.imag // side).astype(np.int64) % (1 << 14)
+    x, y = (np.floor(axis * (1 / side)).astype(np.int64) & 0x3FFF for axis in (points.real, points.imag))
+    return x << 14 | y

@@ -129,12 +129,12 @@ class Rounds:
 
     @property
     def unexplained(self) -> float:
-        """The pixels of salient segments that no verified object has. A small part shows about two hundred."""
+        """The pixels of salient segments that no verified object has."""
         scene = self.level.scene
-        return float((scene.probability**2 * np.minimum(scene.length, LONG)) @ ~(self.explained | scene.joined))
+        return float((self.chances**3 * np.minimum(scene.length, LONG)) @ ~(self.explained | scene.joined))
 
     def _in_same_place(self, proposals: np.ndarray, others: np.ndarray) -> np.ndarray:
-        _, _, camera, noise = self.level.pixels
+        camera, noise = self.level.pixels.camera, self.level.pixels.noise
         return in_same_place(self.judge.network.shapes, proposals, others, camera, SAME_START * noise.resolved)
 
     def remove(self, found: Hypothesis) -> None:

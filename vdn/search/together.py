@@ -178,7 +178,7 @@ class Together:
 
     def _frames(self, view: int, pose: np.ndarray) -> bool:
         """Whether an object in this pose reaches into a view's picture."""
-        image, _, camera, _ = self.views[view].full.pixels
+        image, _, camera, *_ = self.views[view].full.pixels
         (x, y, z), (height, width) = pose[:, 3], image.shape[:2]
         u, v, radius = camera.fx * x / z + camera.cx, camera.fy * y / z + camera.cy, camera.fx / z / 4
         return bool(z > NEAREST and -radius < u < width + radius and -radius < v < height + radius)

@@ -9,7 +9,7 @@ from polyhedra.render import Painter
 from polyhedra.solid import Polyhedron
 from vdn.camera.intrinsics import Pinhole
 from vdn.compile.points import spread_points
-from vdn.compile.twins import near_symmetries
+from vdn.compile.twins import are_slight, near_symmetries
 from vdn.group.pairs import proposed_pairs
 from vdn.network.appearance import DISTANCE, POINT, POINTS, SEEN, VIEWPOINT, Appearance
 from vdn.network.index import filed
@@ -45,9 +45,9 @@ def appearance_of(solid: Polyhedron) -> tuple[Appearance, np.ndarray]:
             elements["viewpoint"] = views[elements["viewpoint"]]
             pairs.append(related + sum(map(len, seen)))
             seen.append(elements)
-    return Appearance(viewpoints, points, np.concatenate(seen), near_symmetries(solid)), np.concatenate(
-        pairs, dtype=np.int32
-    )
+    twins = near_symmetries(solid)
+    appearance = Appearance(viewpoints, points, np.concatenate(seen), twins, are_slight(solid, twins))
+    return appearance, np.concatenate(pairs, dtype=np.int32)
 
 
 def zoom_of(solid: Polyhedron) -> float:

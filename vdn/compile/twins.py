@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
+from polyhedra.geometry import area_vectors
 from polyhedra.solid import Polyhedron
 
 TURNS = np.radians(np.arange(15, 360, 15))  # about each of its main axes
@@ -16,6 +17,9 @@ REACHES = 0.15, 0.08, 0.04  # diameters from which a moved point pulls the solid
 NEAR, LEAST_SHARE = 0.02, 0.42  # diameters to an edge, and the share of the points that must come so near
 DISTINCT = np.radians(10)  # between two, up to symmetry
 MOST = 6
+# A turn is slight if it takes under this share of the surface off the surface, and none of it by the second distance.
+OFF, MOST_OFF, FURTHEST_OFF = 0.015, 0.06, 0.035
+ON_SURFACE, MOVED = 50_000, 1500  # points that stand for the surface, and those of them that are tested
 
 
 def near_symmetries(solid: Polyhedron) -> np.ndarray:
@@ -43,6 +47,19 @@ def near_symmetries(solid: Polyhedron) -> np.ndarray:
             known.append(turns[i])
             kept.append(np.c_[turns[i], shifts[i, 0]])
     return np.array(kept, np.float32).reshape(-1, 3, 4)
+
+
+def are_slight(solid: Polyhedron, twins: np.ndarray) -> np.ndarray:
+    """For each near-symmetry, whether no more than a thread, a knurl or lettering breaks it."""
+    if not len(twins):
+        return np.empty(0, bool)
+    corners, rng = (solid.vertices[solid.triangles] - solid.centre) / solid.diameter, np.random.default_rng(0)
+    areas = np.linalg.norm(area_vectors(corners), axis=1)
+    chosen = corners[rng.choice(len(corners), ON_SURFACE, p=areas / areas.sum())]
+    points = np.einsum("nk,nkx->nx", rng.dirichlet((1, 1, 1), ON_SURFACE), chosen)
+    moved = points[:MOVED] @ twins[:, :, :3].mT + twins[:, None, :, 3]
+    apart = KDTree(points, balanced_tree=False).query(moved, distance_upper_bound=FURTHEST_OFF)[0]
+    return ((apart > OFF).mean(axis=1) < MOST_OFF) & (apart.max(axis=1) < FURTHEST_OFF)
 
 
 def main_axes(solid: Polyhedron) -> np.ndarray:

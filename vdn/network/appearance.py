@@ -24,8 +24,13 @@ class Appearance(NamedTuple):
     points: np.ndarray  # (viewpoints, POINTS)
     seen: np.ndarray  # `SEEN`
     twins: np.ndarray  # (n, 3, 4) motions after which the solid looks much the same, though they are no symmetries
+    slight: np.ndarray  # (n,) whether only fine detail tells each from one
 
 
 NO_APPEARANCE = Appearance(
-    np.empty(0, VIEWPOINT), np.empty((0, POINTS), POINT), np.empty(0, SEEN), np.empty((0, 3, 4), np.float32)
+    np.empty(0, VIEWPOINT),
+    np.empty((0, POINTS), POINT),
+    np.empty(0, SEEN),
+    np.empty((0, 3, 4), np.float32),
+    np.empty(0, bool),
 )

@@ -117,6 +117,12 @@ class Frozen:
         related = self.related.nodes["object"][self.related.nodes["weight"] > 0]
         return len(self.occurrences.node) > 0 and len(np.unique(related)) < len(self.labels["objects"])
 
+    def turned_by_twins(self, solid: int, pose: np.ndarray, slight: bool = False) -> list[np.ndarray]:
+        """A kernel's pose after each of the solid's near-symmetries that are `slight`, or that are not."""
+        rows = range(*self.solids["twins_start"][solid : solid + 2].tolist())
+        twins = (self.solids["twins"][row] for row in rows if self.solids["slight"][row] == slight)
+        return [pose @ np.vstack([twin, (0, 0, 0, 1)]) for twin in twins]
+
     def solid_number(self, name: str) -> int:
         objects = self.labels["objects"]
         if name not in objects:

@@ -21,6 +21,9 @@ def migrated(labels: Labels, arrays: Arrays, version: int) -> tuple[Labels, Arra
         arrays = arrays | _curves_and_spins(arrays) | _no_relations(len(labels["objects"]))
     if version < 3:
         arrays = arrays | _rests(labels, arrays) | _sorted_classes(arrays)
+    if version < 4:
+        slight = np.zeros(len(arrays["solids.twins"]), bool)
+        arrays = arrays | {"solids.slight": slight, "solids.slight_start": arrays["solids.twins_start"].copy()}
     return labels, arrays
 
 

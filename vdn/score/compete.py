@@ -93,4 +93,6 @@ class Referee:
             return False
         _, _, camera, noise, _ = max(a.level, b.level, key=lambda level: level.scale).pixels
         tolerance = max(noise.reach, SAME_ANSWER * size_in_pixels(a.pose, camera))
-        return poses_agree(self.judge.network.shapes, a.solid, a.pose, b.pose, camera, tolerance)
+        network = self.judge.network
+        poses = b.pose, *network.turned_by_twins(b.solid, b.pose, slight=True)
+        return any(poses_agree(network.shapes, a.solid, a.pose, pose, camera, tolerance) for pose in poses)

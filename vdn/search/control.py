@@ -182,18 +182,14 @@ class Search:
 
     def _try_twins(self, level: Level) -> None:
         """Give the best pose of each place its near-symmetries as rivals, and one that is not sure a second fit."""
-        solids = self.judge.network.solids
         best = _best_of_each_place(h for h in self.hypotheses if h.level is level and h.log_odds > UNSETTLED)
 
         def examined(start: tuple[Hypothesis, np.ndarray]) -> Hypothesis:
-            found, twin = start
-            pose = found.pose @ np.r_[twin, [(0, 0, 0, 1)]]
+            found, pose = start
             return self.judge.examine(level, found.solid, pose, AGAIN).changed(origin=found.origin)
 
-        starts = [
-            (h, twin) for h in best for twin in solids["twins"][slice(*solids["twins_start"][h.solid : h.solid + 2])]
-        ]
-        starts += [(found, np.eye(3, 4)) for found in best if found.log_odds < self.sure]
+        starts = [(h, pose) for h in best for pose in self.judge.network.turned_by_twins(h.solid, h.pose)]
+        starts += [(found, found.pose) for found in best if found.log_odds < self.sure]
         for found in self.threads.map(examined, starts if time.perf_counter() < self.deadline else []):
             self._record(found)
 

@@ -17,7 +17,8 @@ from vdn.search.proposals import PROPOSAL, best_rows, joined, sizes_within
 from vdn.support.keys import earlier_same
 from vdn.support.threads import Threads
 
-PAIRED, ALIGNED = 130, 500  # what each stage takes in one round, at an effort of one
+PAIRED, ALIGNED = 260, 500  # what each stage takes in one round, at an effort of one
+FIRST_PAIRED, MORE_PAIRED = 50, 0.25  # most parts need few pairs: a round takes so many, and this share of those before
 PAIR_FLOOR, FIT_FLOOR = 1e-4, 0.1  # a priority, and an overlay's fit
 SAME_TURN, SAME_PLACE = 0.2, 10.0  # radians and pixels within which overlays of one view would align to one pose
 PLACE, CROWDED = 40.0, 0.025  # pixels of a place, and the fit that is lost for each factor of e in the overlays there
@@ -47,7 +48,7 @@ class RelationProposer:
         self.turns, self.poses = turns_of(level.segments.edgels), 0
 
     def advance(self, effort: float) -> tuple[bool, np.ndarray]:
-        paired = self._look_up(int(PAIRED * effort))
+        paired = self._look_up(int(min(FIRST_PAIRED + self.relater.matches * MORE_PAIRED, PAIRED) * effort))
         overlays = self._best_overlays(int(ALIGNED * effort))
         given = self.relater.views, self.level.segments.edgels, self.turns, self.level.pixels.camera
         parts = self.threads.share(lambda some: align(*given, some), overlays)

@@ -15,7 +15,7 @@ from vdn.network.arrays import Frozen
 from vdn.picture.pixels import Pixels
 from vdn.pose.geometry import LEAST_DEPTH
 from vdn.pose.pieces import ALIGNED, BEYOND, OPEN, PIECE, SHORTEST_PIECE, eye_of, visible_pieces
-from vdn.pose.refine import on_steps
+from vdn.pose.refine import seek_steps
 
 REACH = 2  # pixels on either side of a piece in which its step is sought
 IN_PLACE = 1.3  # and within which that lies on it, in units of the noise's `on_edge`
@@ -41,7 +41,7 @@ class Observation:
         self.solid, self.pixels, self.eye = network.solid(solid), pixels, eye_of(pose)
         self.pose, self.scale = pose * np.append(1 + stretch, 1), pixels.camera.fx / pose[2, 3]  # pixels to a diameter
         pieces = visible_pieces(network.shapes, solid, pose, pixels.camera, pixels.noise)
-        on_steps(pieces, pixels, self.pose, REACH)
+        seek_steps(pieces, pixels, self.pose, REACH)
         self.pieces, self.probes = pieces[pieces["kind"] < BEYOND], pieces[pieces["kind"] == BEYOND]
         self.framed = self.pieces["state"] == OPEN
         self.margin = round(MARGIN * pixels.noise.resolved)
@@ -62,7 +62,7 @@ class Observation:
         if points is not None:
             moved = np.broadcast_to(pieces, points.shape[:-1]).copy()
             moved["x"], moved["y"], moved["z"] = np.moveaxis(points, -1, 0)
-            on_steps(moved.reshape(-1), self.pixels, self.pose, REACH)
+            seek_steps(moved.reshape(-1), self.pixels, self.pose, REACH)
             pieces = moved
         least = self.least_step * np.maximum(SHORTEST_PIECE / pieces["length"], 1) ** 0.25  # short ones are noisier
         return Steps(pieces["offset"], pieces["strength"] / least * (pieces["sharpness"] > SHARP))
@@ -168,7 +168,7 @@ class Observation:
         samples, turns = np.zeros(len(places), PIECE), np.arange(len(places))  # in radians, and so every way
         samples["x"], samples["y"], samples["z"] = self.on_surface(places).T
         samples["nx"], samples["ny"], samples["length"] = np.cos(turns), np.sin(turns), SHORTEST_PIECE
-        on_steps(samples, self.pixels, self.pose, REACH)
+        seek_steps(samples, self.pixels, self.pose, REACH)
         strengths = samples["strength"][samples["state"] == OPEN]
         return max(CLEAR * float(np.median(strengths) if len(strengths) else self.pixels.noise.grain / 2), FAINTEST)
 

@@ -10,7 +10,8 @@ from polyhedra.jit import inner, kernel
 from vdn.network.models import Shapes
 from vdn.picture.noise import Noise
 from vdn.picture.pixels import Pixels
-from vdn.pose.pieces import BEYOND, SHORTEST_PIECE, visible_pieces
+from vdn.pose.buckets import Buckets, around, bucketed
+from vdn.pose.pieces import ALIGNED, BEYOND, SHORTEST_PIECE, visible_pieces
 from vdn.pose.spin import axis_of, undo_spin
 from vdn.pose.steps import FLANK, PROFILE, find_steps
 from vdn.pose.terms import ON_LINE, POSE, improve, put_on_line
@@ -19,6 +20,8 @@ from vdn.support.least_squares import Equations, new_equations
 BESIDE_PULL = 1.6  # pixels by which a step is moved by one as strong beside it
 SPREAD = 0.5, 0.3  # a step is sought within about this share of the reach, and these pixels
 OUTLIER = 0.22, 0.05  # and is then an outlier beyond this share of the reach past one, and these pixels
+OWN_STEP = 0.3  # pixels by which another edge must be nearer to a step, to take it
+OWNED_WITHIN = 4  # pixels of reach: a pose that is further off cannot say which edge a step is nearest to
 DOUBT, MOST_MISFIT = 12.0, 1e3  # growth of the covariance for each unit of chi-square that a step leaves
 
 
@@ -65,11 +68,37 @@ def edge_pieces(shapes: Shapes, solid: int, pixels: Pixels, pose: np.ndarray) ->
 
 
 @kernel
-def on_steps(pieces: np.ndarray, pixels: Pixels, pose: np.ndarray, reach: int) -> np.ndarray:
-    """The `ON_LINE`s that put each piece on its best step within `reach` pixels."""
-    profiles, lines = np.empty((len(pieces), 2 * (reach + FLANK) + 1), PROFILE), np.empty(len(pieces), ON_LINE)
+def seek_steps(pieces: np.ndarray, pixels: Pixels, pose: np.ndarray, reach: int) -> None:
+    """Give each piece its best step within `reach` pixels."""
+    profiles = np.empty((len(pieces), 2 * (reach + FLANK) + 1), PROFILE)
     find_steps(pixels, pose, SPREAD[0] * reach + SPREAD[1], pieces, profiles)
+
+
+@kernel
+def on_steps(pieces: np.ndarray, pixels: Pixels, pose: np.ndarray, reach: int) -> np.ndarray:
+    """The `ON_LINE`s that put the pieces on their steps."""
+    seek_steps(pieces, pixels, pose, reach)
+    if reach <= OWNED_WITHIN:
+        _give_up_shared(pieces, bucketed(pieces, 2.0 * reach))
+    lines = np.empty(len(pieces), ON_LINE)
     return lines[: _put_on_steps(pieces, pixels.noise, lines)]
+
+
+@inner
+def _give_up_shared(pieces: np.ndarray, buckets: Buckets) -> None:
+    """A step belongs to the nearest edge. One that shows none of its own would else be drawn onto its neighbour's."""
+    for piece in pieces:
+        if abs(piece.offset) > OWN_STEP:
+            u, v = piece.u + piece.offset * piece.nx, piece.v + piece.offset * piece.ny
+            for row in range(-1, 2):
+                low, high = around(buckets, piece.u, piece.v, row)
+                for o in buckets.order[low:high]:
+                    other = pieces[o]
+                    across = (u - other.u) * other.nx + (v - other.v) * other.ny
+                    along = (u - other.u) * other.ny - (v - other.v) * other.nx
+                    nearer = (abs(across) < abs(piece.offset) - OWN_STEP) & (abs(along) < other.length / 2 + 1)
+                    if nearer & (abs(piece.nx * other.ny - piece.ny * other.nx) < ALIGNED):
+                        piece.strength = 0.0
 
 
 @inner

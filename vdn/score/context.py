@@ -8,8 +8,8 @@ import numpy as np
 from polyhedra.jit import inner, kernel
 from vdn.network.models import Shapes
 from vdn.picture.scene import Scene
+from vdn.pose.buckets import Buckets, around, bucketed
 from vdn.pose.pieces import BEYOND, OPEN, PIECE, SPUR, STRAY, bounds, coincide, covers, on_ray
-from vdn.score.buckets import Buckets, around, bucketed
 
 PROBES = 4  # points tested along each segment, of which one may miss
 SALIENT = 0.03  # probability of a segment that counts against a pose that does not explain it

@@ -6,9 +6,9 @@ import numpy as np
 
 from polyhedra.jit import inner, kernel
 from vdn.network.models import Shapes
+from vdn.pose.buckets import Buckets, around, bucketed
 from vdn.pose.geometry import to_camera, to_model
 from vdn.pose.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, coincide, hides
-from vdn.score.buckets import Buckets, around, bucketed
 
 APART, ALIGNED, TOUCHING = range(3)  # two objects' pieces: apart in the picture, together there, or in space too
 TOUCH = 0.05  # diameters of depth

@@ -7,9 +7,9 @@ import numpy as np
 from polyhedra.jit import inner, kernel
 from vdn.network.models import Shapes
 from vdn.picture.pixels import Pixels
+from vdn.pose.buckets import Buckets, around, bucketed
 from vdn.pose.pieces import BEYOND, DOUBLED, OPEN, coincide, visible_pieces
 from vdn.pose.steps import FLANK, PROFILE, find_steps
-from vdn.score.buckets import Buckets, around, bucketed
 
 JUDGED = 5  # pixels on either side of an edge in which its evidence is sought
 

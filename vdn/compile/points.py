@@ -12,8 +12,8 @@ STRONG = 4.0  # grey levels a pixel, of an edge that is worth a point
 CREASE = 0.56  # the weight of an edge within the outline, which the light may not show, against one on it
 TURN = 0.006  # squared diameters that a turn of 45 degrees is worth, between two points
 OCCLUDING = 8.0  # pixels of depth across an edge, at which it lies on the nearer surface
-STEADY = 0.7  # cosine of the doubled angle between an edgel and those two pixels along
-BORDER = 4  # pixels
+STEADY, AHEAD = 0.7, 2.7  # cosine of the doubled angle between an edgel and one about so many pixels along
+BORDER = 5  # pixels
 
 _CHOICE = np.dtype([("edgel", np.int64), ("weight", float), ("depth", float), ("gap", float)])
 
@@ -74,10 +74,10 @@ def _is_steady(edgels: Edgels, e: int) -> bool:
     here, ways = edgels.table[e], 0
     turn = math.atan2(here.sin2, here.cos2) / 2
     nx, ny = math.cos(turn), math.sin(turn)
-    for along in (-2.0, 2.0):
-        goes_on = False
-        for across in (0.0, -0.8, 0.8):
-            o = edgels.at[int(here.y + along * nx + across * ny + 0.5), int(here.x - along * ny + across * nx + 0.5)]
-            goes_on |= o >= 0 and edgels.table[o].cos2 * here.cos2 + edgels.table[o].sin2 * here.sin2 > STEADY
+    for along in (-AHEAD, AHEAD):
+        goes_on, x, y = False, int(here.x - along * ny + 0.5), int(here.y + along * nx + 0.5)
+        for row in range(y - 1, y + 2):
+            for o in edgels.at[row, x - 1 : x + 2]:
+                goes_on |= o >= 0 and edgels.table[o].cos2 * here.cos2 + edgels.table[o].sin2 * here.sin2 > STEADY
         ways += goes_on
     return ways == 2

@@ -8,11 +8,12 @@ from vdn.picture.view import View
 from vdn.pose.adjust import moved
 from vdn.pose.geometry import LEAST_DEPTH
 from vdn.pose.terms import add_planes
-from vdn.support.least_squares import Equations
+from vdn.support.least_squares import Equations, new_equations
 
 GRID = 32  # samples across the object
 STEP, GRAZING = 0.12, 0.3  # a depth camera fails beside a step of so many diameters, and past this cosine
 BIAS = 0.003  # of the range: the standard deviation of the mean of any number of samples
+SHAPE = 0.0005  # and that of what they say together of its tilt and its shape, which one error of range leaves alone
 OUTLIER = 0.008  # of the range
 RELIEF, FLATTER = 0.004, 0.3  # of the range: a deviation from a plane that depth must show; and the share of it
 FEWEST = 12  # samples that say anything
@@ -60,8 +61,16 @@ class Surface:
         if (count := (known := np.isfinite(ratios)).sum()) >= FEWEST:
             measured = (seen[known] * ratios[known, None] - self.place[:, 3]) @ self.place[:, :3]
             normals, distance = self.normals[known] @ pose[:, :3].T, seen[:, 2].mean()
-            planes = np.c_[normals, (normals * measured).sum(axis=1), np.full(count, (BIAS * distance) ** -2 / count)]
-            add_planes(equations, pose, self.points[known], planes, OUTLIER * distance)
+            weights = np.full(count, (SHAPE * distance) ** -2 / count)
+            own = new_equations(len(equations.gradient))
+            planes = np.c_[normals, (normals * measured).sum(axis=1), weights]
+            add_planes(own, pose, self.points[known], planes, OUTLIER * distance)
+            # All the samples share one error of range, which is eliminated: H - H v vᵀ H / (vᵀ H v + 1 / σ²).
+            along = (pose[:, 3] + self.place[:, 3] @ self.place[:, :3]) * BIAS
+            pull = own.information[:, 3:6] @ along
+            share = pull / (pull[3:6] @ along + 1)
+            equations.gradient[:] += own.gradient - share * (own.gradient[3:6] @ along)
+            equations.information[:] += own.information - np.outer(share, pull)
 
     def _ratios(self, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         pose = moved(self.place, pose)

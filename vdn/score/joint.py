@@ -22,6 +22,11 @@ RESTING, NOT_RESTING = 2.5, -1.0  # log likelihood ratios: few wrong poses happe
 USUAL_STRETCH, STRETCH_TAIL = 0.012, 1.5  # a part's size is Student's t about its CAD's
 AGREES = 0.012  # of the range, between a surface and the depth measured there
 AGREEING, IN_FRONT, SEEN_THROUGH = 3.0, -4.0, -25.0  # log likelihood ratios, if all of the surface were so
+TRUE_TO, WARPED, MOST_WARP = (
+    0.003,
+    -1.5,
+    3.0,
+)  # of the range: its shape's error; the ratio for each square, and the most
 FLAT = -15.0  # and if it agrees only where it lies in the one plane that is measured
 HIDDEN = 0.02  # of the range: an edge is hidden if all the depth around it is nearer by this
 
@@ -62,7 +67,9 @@ def depth_evidence(surface: Surface, pose: np.ndarray, found: Hypothesis) -> flo
     agreeing, in_front, through = (share.mean() for share in (abs(gaps) < AGREES, gaps < -AGREES, gaps > AGREES))
     # Any face that is sunk flush into the table agrees with it, as does a print of a part's top.
     says = FLAT if surface.is_flat(pose) else AGREEING * _in_sight(found)
-    return float(says * agreeing + 2 * IN_FRONT * in_front**2 + SEEN_THROUGH * through**2)
+    near = gaps[abs(gaps) < 2 * AGREES]
+    warp = float(np.mean(np.minimum(abs(near - np.median(near)) / TRUE_TO, MOST_WARP) ** 2)) if len(near) else 0.0
+    return float(says * agreeing + WARPED * warp + 2 * IN_FRONT * in_front**2 + SEEN_THROUGH * through**2)
 
 
 def with_depth(judge: Judge, view: View, found: Hypothesis) -> Hypothesis:

@@ -33,7 +33,7 @@ ALIGNMENT = np.dtype(
 )
 
 REACHES, USUAL_SIZE = (5, 4, 3, 2, 2), 170.0  # pixels that each step searches, up to this size of object
-LEAST_FOUND = 0.26, 0.29, 0.31, 0.32, 0.32  # at each step
+LEAST_FOUND = 0.2, 0.23, 0.25, 0.26, 0.26
 SPREAD, OUTLIER, EXACT = 0.7, 0.45, 0.2  # shares of the reach
 ALONG, NONE = 15, 128  # between an edgel and a point's edge, in 128ths of half a turn; and what stands for no edgel
 PLAIN, CLEAR = 1.0, 0.75  # grey levels a pixel of an edgel of half the best quality; the quality of a clear one

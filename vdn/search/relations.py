@@ -23,7 +23,7 @@ PAIR_FLOOR, FIT_FLOOR = 1e-4, 0.1  # a priority, and an overlay's fit
 SAME_TURN, SAME_PLACE = 0.2, 10.0  # radians and pixels within which overlays of one view would align to one pose
 PLACE, CROWDED = 40.0, 0.025  # pixels of a place, and the fit that is lost for each factor of e in the overlays there
 MODEL_CROWDED = 0.02  # and again for those of one model, so that one that fits many things hides no other
-GUIDED = 0.025  # the fit that each unit of a guide's log likelihood ratio is worth
+GUIDED = 0.05  # the fit that each unit of a guide's log likelihood ratio is worth
 REMOVED = 0.05  # the fit that an overlay loses once verified objects explain its pair
 
 

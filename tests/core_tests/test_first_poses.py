@@ -75,5 +75,5 @@ def test_corners_look_as_their_density_says():
 def test_the_best_are_kept_however_many_tie(rng, levels, count):
     fits = np.float32(rng.integers(1, levels + 1, count) / levels)
     listed, best = np.empty(count + 1, np.int32), np.sort(np.argsort(-fits, kind="stable")[:KEPT])
-    assert listed[: shortlist(fits, 0.0, listed)].tolist() == best.tolist()
+    assert listed[: shortlist(fits, 0.0, listed, KEPT)].tolist() == best.tolist()
     assert np.flatnonzero(best_rows(fits, KEPT)).tolist() == best.tolist()

@@ -30,6 +30,7 @@ from vdn.pose.transform import Pose
 from vdn.report.results import Arrangement, Detection, Result, Step
 from vdn.search.options import Options
 from vdn.support.files import PathLike
+from vdn.support.garbage import uncollected
 
 if TYPE_CHECKING:  # the compiler and networkx are imported only where they are used: matching needs neither
     import networkx as nx
@@ -265,7 +266,9 @@ class Library:
         """
         from vdn.compile.compiler import compile_network
 
-        return _frozen(compile_network(models, self._descriptions().values(), unit, skip_bad, executor, progress))
+        with uncollected():
+            kept = self._descriptions().values()
+        return _frozen(compile_network(models, kept, unit, skip_bad, executor, progress))
 
     def remove(self, names: str | Iterable[str]) -> Library:
         """A new library without these models.

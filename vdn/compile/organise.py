@@ -15,12 +15,14 @@ from vdn.network.names import name_of
 from vdn.network.related import bounds_of, class_id, class_number, share_of_views
 from vdn.network.relations import ARC, CLASSES, RELATIONS, Relation
 from vdn.network.structure import ElementMap, Structure, automorphisms, compose, is_face, parts
+from vdn.support.garbage import uncollected
 
 Part = tuple[Structure, ElementMap]
 
 LINE = Structure(((0, 1),), (), (0,))
 
 
+@uncollected()
 def organise(descriptions: Iterable[Description], unit: str | None) -> nx.MultiDiGraph:
     graph = new_network(unit)
     shown: dict[Structure, dict[str, ViewDescription]] = defaultdict(dict)
@@ -120,10 +122,9 @@ def _decompositions(whole: Structure) -> list[tuple[Part, Part]]:
     Two faces, if it has them. Otherwise the largest fragment within it, and the smallest that completes it while
     sharing an element: matches that share a segment are the likeliest to be of one object.
     """
-    covers = []
-    for first, second in itertools.permutations(parts(whole), 2):
-        a, b = ({d >> 1 for d in part[1]} for part in (first, second))
-        if len(a) >= len(b) and len(a | b) == whole.size and len(a & b) == (whole.size > 2):
+    covers, shared = [], int(whole.size > 2)
+    for (first, a), (second, b) in itertools.permutations([(p, {d >> 1 for d in p[1]}) for p in parts(whole)], 2):
+        if len(a) >= len(b) and len(a) + len(b) - shared == whole.size and len(a & b) == shared:
             covers.append(((is_face(first[0]) and is_face(second[0]), len(a)), (first, second)))
     best = max((rank for rank, _ in covers), default=None)
     turns = automorphisms(whole)

@@ -13,6 +13,7 @@ from vdn.match.pool import EXTEND, VERIFY, enlarged, new_pool, open_shares
 from vdn.match.select import select
 from vdn.match.specialize import Wanted, specialize
 from vdn.network.arrays import MEETING, Frozen, Nodes, Table
+from vdn.network.classes import classes_of
 from vdn.network.structure import MAX_ELEMENTS, MAX_FRAGMENT
 from vdn.picture.junctions import junctions_of
 from vdn.picture.scene import Scene
@@ -48,7 +49,7 @@ class Matcher:
     ) -> None:
         """Start from the primitive matches, to LINE-SEGMENT and to so many `corners`. The `budget` leaves out lines."""
         self.network, self.scene, self.budget, self.extension = network, scene, budget, extension
-        self.junctions = junctions_of(scene)
+        self.junctions, self.classes = junctions_of(scene), classes_of(network)
         self.ranking = ranking_of(scene, self.junctions, grouping)
         self.figure, self.pool = new_figure(), new_pool(len(scene.length) + budget, len(scene.length))
         self.tested, self.largest = 0, MAX_ELEMENTS  # occurrences; and elements of a match
@@ -111,13 +112,12 @@ class Matcher:
     def ready(self, count: int, floor: float) -> np.ndarray:
         """Select up to `count` matches to verify. Those of one node come together, while its forms are in the cache."""
         selected = select(self.pool, VERIFY, self.to_verify, floor, count)
-        self.tested += int(self.occurring[self.pool.node[selected]].sum())
         return selected[np.argsort(self.pool.node[selected], kind="stable")]
 
-    def candidates(self, selected: np.ndarray, wanted: Wanted) -> np.ndarray:
-        """The `CANDIDATE`s of matches that are `ready`. Several threads may ask at once."""
-        network = self.network
-        return specialize(network.nodes, network.occurrences, self.scene, self.pool, new_figure(), selected, wanted)
+    def candidates(self, selected: np.ndarray, wanted: Wanted) -> tuple[np.ndarray, int]:
+        """As `specialize`, for matches that are `ready`. Several threads may ask at once."""
+        nodes, occurrences = self.network.nodes, self.network.occurrences
+        return specialize(nodes, occurrences, self.classes, self.scene, self.pool, new_figure(), selected, wanted)
 
     def correspondences(self, candidates: np.ndarray) -> Correspondences:
         nodes, occurrences = self.network.nodes, self.network.occurrences

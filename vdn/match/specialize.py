@@ -13,6 +13,7 @@ from polyhedra.jit import inlined, inner, kernel
 from vdn.match.figure import Figure, measure, metric_evidence, reconstruct
 from vdn.match.pool import VERIFY, Pool
 from vdn.network.arrays import Nodes, Occurrences
+from vdn.network.classes import ACROSS, ALONG, FORMS, OPENED, SHARE, WIDTH, Classes
 from vdn.picture.noise import Noise
 from vdn.picture.scene import Scene
 
@@ -27,6 +28,7 @@ CUT_PRIORS = 1.0, 0.3, 0.1
 CUT_VARIANCES = 0.0, 0.05, 0.1  # of the length, over its square
 PERSPECTIVE = 0.4  # standard deviation of an edge, over its length and the figure's radius
 CHANCE_DENSITY = 10.0  # of an unrelated edge within one standard deviation of the invariant, over its variance
+CLASS_VARIANCE = 0.002  # that an edge gains for standing for a whole class
 UNKNOWN = 1e3  # variance of an edge whose ends are not both known
 DENSITY_GAIN = 2.0  # by which an object's own densities may be expected to lift a candidate
 SUREST = 1.001  # keeps the odds of a match finite
@@ -61,21 +63,25 @@ class Wanted(NamedTuple):
 def specialize(
     nodes: Nodes,
     occurrences: Occurrences,
+    classes: Classes,
     scene: Scene,
     pool: Pool,
     figure: Figure,
     selected: np.ndarray,
     wanted: Wanted,
-) -> np.ndarray:
-    """The likeliest `CANDIDATE`s of the selected matches."""
-    candidates, longest = np.empty(KEPT * len(selected), CANDIDATE), 0
+) -> tuple[np.ndarray, int]:
+    """The likeliest `CANDIDATE`s of the selected matches, and how many occurrences and classes were tested."""
+    candidates, longest = np.empty(KEPT * len(selected), CANDIDATE), OPENED * WIDTH
     for match in selected:
-        longest = max(longest, occurrences.start[pool.node[match] + 1] - occurrences.start[pool.node[match]])
-    space, edges = np.empty(longest, np.float32), np.empty(len(figure.free), _EDGE)
-    listed, count = np.empty(longest + 1, np.int32), 0
+        longest = max(longest, classes.start[pool.node[match] + 1] - classes.start[pool.node[match]] + WIDTH)
+    space, rows, edges = (
+        np.empty(longest, np.float32),
+        np.empty(OPENED * WIDTH, np.int32),
+        np.empty(len(figure.free), _EDGE),
+    )
+    listed, count, tested = np.empty(longest + 1, np.int32), 0, 0
     for match in selected:
         node, cut = pool.node[match], pool.tries[VERIFY, match] - 1
-        base, fits = occurrences.start[node], space[: occurrences.start[node + 1] - occurrences.start[node]]
         reconstruct(nodes, node, pool.segments[match], scene, figure)
         radius = measure(nodes, node, scene.camera, figure)
         closed = True
@@ -84,47 +90,49 @@ def specialize(
         page, cut = (cut, 0) if closed else (0, cut)  # with no end to lengthen, another try takes the next candidates
         order = occurrences.order[node, : nodes.size[node]]
         chance, mean = _observe(order, figure, radius, cut, scene.noise, edges)
-        total = _narrow(occurrences, node, nodes.size[node], edges, fits)
+        opened, means = _choose_classes(classes, node, nodes.size[node], edges, space, listed)
+        fits, tested = space[: opened * WIDTH], tested + means + opened * WIDTH
+        total = _open(classes, node, nodes.size[node], edges, listed[:opened], fits, rows)
         if len(wanted.sizes):
-            total = _drop_by_size(nodes, occurrences, node, edges, mean, wanted, fits)
+            total = _drop_by_size(nodes, occurrences, node, edges, mean, wanted, fits, rows)
         # odds(occurrence) = odds(match) · its share of the node · p(misfit | occurrence) / p(misfit | chance)
         odds = pool.probability[match] / (SUREST - pool.probability[match]) / (occurrences.total[node] * chance)
         scale, shortlisted = CUT_PRIORS[cut] / (1 / odds + total), 0
         for _ in range(page + 1):
             for i in listed[:shortlisted]:
                 fits[i] = 0
-            shortlisted = shortlist(fits, wanted.least / scale / DENSITY_GAIN, listed)
+            shortlisted = shortlist(fits, wanted.least / scale / DENSITY_GAIN, listed, KEPT)
         # Each object's prior and its own densities then weigh it, by p(features | the object) / p(features | the node).
         general, holder, weight = metric_evidence(nodes, node, figure), -1, 0.0
         for i in listed[:shortlisted]:
-            if occurrences.node[base + i] != holder:
-                holder = occurrences.node[base + i]
+            if occurrences.node[rows[i]] != holder:
+                holder = occurrences.node[rows[i]]
                 weight = scale * math.exp(metric_evidence(nodes, holder, figure) - general)
                 weight *= wanted.priors[nodes.object[holder]] * (nodes.prior[holder] > 0)
             new = candidates[count]
-            new.match, new.occurrence, new.cut, new.chance = match, base + i, cut, weight * fits[i]
+            new.match, new.occurrence, new.cut, new.chance = match, rows[i], cut, weight * fits[i]
             count += new.chance > wanted.least
-    return candidates[:count]
+    return candidates[:count], tested
 
 
 @inner
-def shortlist(fits: np.ndarray, least: float, listed: np.ndarray) -> int:
-    """List, in order, the `KEPT` rows whose fits are the best of those above `least`. Of equal ones, the first."""
+def shortlist(fits: np.ndarray, least: float, listed: np.ndarray, most: int) -> int:
+    """List, in order, the `most` rows whose fits are the best of those above `least`. Of equal ones, the first."""
     count, low, high = 0, F32(max(least, 1e-20)), F32(0)
     for i in range(len(fits)):
         listed[np.uint64(count)] = i
         count += fits[i] > low
-    if count <= KEPT:
+    if count <= most:
         return count
     for k in range(count):
         high = max(high, fits[np.uint64(listed[k])])
-    # Bisect for the bar. More than KEPT lie above `low`, which are those listed, and `above` lie above `high`.
+    # Bisect for the bar. More than `most` lie above `low`, which are those listed, and `above` lie above `high`.
     above, bar = 0, np.sqrt(low) * np.sqrt(high)
-    while above < KEPT and low < bar < high:
+    while above < most and low < bar < high:
         passing = 0
         for k in range(count):
             passing += fits[np.uint64(listed[k])] > bar
-        if passing <= KEPT:
+        if passing <= most:
             high, above = bar, passing
         else:
             low, before, count = bar, count, 0
@@ -132,7 +140,7 @@ def shortlist(fits: np.ndarray, least: float, listed: np.ndarray) -> int:
                 row = listed[np.uint64(count)] = listed[k]
                 count += fits[np.uint64(row)] > low
         bar = np.sqrt(low) * np.sqrt(high)
-    ties, kept = KEPT - above, 0
+    ties, kept = most - above, 0
     for k in range(count):
         row = listed[kept] = listed[k]
         ties -= fits[row] <= high
@@ -169,14 +177,21 @@ def _observe(
     return chance, mean
 
 
-@inner
-def _edge(edges: np.ndarray, k: int) -> Edge:
-    return Edge(edges[k].x, edges[k].y, edges[k].variance, edges[k].along)
+@inlined
+def _edge(edges: np.ndarray, k: int, more: np.float32) -> Edge:
+    return Edge(edges[k].x, edges[k].y, edges[k].variance + more, edges[k].along)
 
 
 @inner
 def _drop_by_size(
-    nodes: Nodes, occurrences: Occurrences, node: int, edges: np.ndarray, mean: float, wanted: Wanted, fits: np.ndarray
+    nodes: Nodes,
+    occurrences: Occurrences,
+    node: int,
+    edges: np.ndarray,
+    mean: float,
+    wanted: Wanted,
+    fits: np.ndarray,
+    rows: np.ndarray,
 ) -> np.float32:
     """Clear the fits of the occurrences whose object would look too large or too small. Returns the sum of the rest.
 
@@ -185,10 +200,11 @@ def _drop_by_size(
     a, b, total = edges[0], edges[1], F32(0)
     for i in range(len(fits)):
         if fits[i] > 0:
-            row = occurrences.start[node] + i
+            row = rows[i]
             solid = nodes.object[occurrences.node[row]]
             along, across = occurrences.corners[0, row], occurrences.corners[1, row]
-            line = occurrences.lines[occurrences.line_start[node] + i * nodes.size[node] + occurrences.order[node, 0]]
+            at = occurrences.line_start[node] + (row - occurrences.start[node]) * nodes.size[node]
+            line = occurrences.lines[at + occurrences.order[node, 0]]
             first = wanted.vectors[wanted.line_start[solid] + (line >> 1)]
             x, y = (b.x - along * a.x) / across, (b.y - along * a.y) / across
             largest = (math.hypot(a.x + y, a.y - x) + math.hypot(a.x - y, a.y + x)) / 2
@@ -199,27 +215,59 @@ def _drop_by_size(
 
 
 @inner
-def _narrow(occurrences: Occurrences, node: int, size: int, edges: np.ndarray, fits: np.ndarray) -> np.float32:
-    """Give each occurrence its share times the likelihood that it projects to these edges. Returns their sum.
+def _choose_classes(
+    classes: Classes, node: int, size: int, edges: np.ndarray, fits: np.ndarray, listed: np.ndarray
+) -> tuple[int, int]:
+    """List the classes to open: all, or those whose means fit best. Returns how many, and the means tested."""
+    count, length = classes.start[node + 1] - classes.start[node], (FORMS + 6 * (size - 2)) * WIDTH
+    if count <= OPENED:
+        for i in range(count):
+            listed[i] = i
+        return count, 0
+    for first in range(0, count, WIDTH):
+        block = classes.blocks[classes.mean_start[node] + first // WIDTH * length :]
+        _narrow(block, size, edges, F32(CLASS_VARIANCE), F32(np.inf), fits[first:])
+    return shortlist(fits[:count], 0.0, listed, OPENED), count
 
-    The loops run straight through memory and have no branches, so that they run in vector registers.
+
+@inner
+def _open(
+    classes: Classes, node: int, size: int, edges: np.ndarray, chosen: np.ndarray, fits: np.ndarray, rows: np.ndarray
+) -> np.float32:
+    """Write the `fits` of the chosen classes' occurrences, and which those are. Returns the sum."""
+    total, gate, length = F32(0), F32(GATE + 2 * (size - 3)), (FORMS + 6 * (size - 2)) * WIDTH
+    for k in range(len(chosen)):
+        block, own = classes.blocks[classes.block_start[node] + chosen[k] * length :], rows[k * WIDTH :]
+        total += _narrow(block, size, edges, F32(0), gate, fits[k * WIDTH :])
+        members = classes.rows[(classes.start[node] + chosen[k]) * WIDTH :]
+        for i in range(WIDTH):
+            own[i] = members[i]
+    return total
+
+
+@inner
+def _narrow(
+    block: np.ndarray, size: int, edges: np.ndarray, more: np.float32, gate: np.float32, fits: np.ndarray
+) -> np.float32:
+    """Give each occurrence of a block its share times the likelihood that it projects to these edges. Returns the sum.
+
+    The edges have `more` variance. The loops have no branches, so that they run in vector registers.
     """
-    shares = occurrences.share[occurrences.start[node] : occurrences.start[node + 1]]
-    n, a, b = len(shares), _edge(edges, 0), _edge(edges, 1)
-    for i in range(n):
+    width = min(len(fits), WIDTH)  # always `WIDTH`, but a loop of constant length would be unrolled instead
+    a, b = _edge(edges, 0, more), _edge(edges, 1, more)
+    for i in range(width):
         fits[i] = 0
     for element in range(2, size):
-        c, f = _edge(edges, element), occurrences.forms[occurrences.form_start[node] + (element - 2) * 6 * n :]
-        f0, f1, f2, f3, f4, f5 = f, f[n:], f[2 * n :], f[3 * n :], f[4 * n :], f[5 * n :]
-        for i in range(n):
-            fits[i] += _misfit((f0[i], f1[i], f2[i], f3[i], f4[i], f5[i]), a, b, c)
-    total, gate = F32(0), F32(GATE + 2 * (size - 3))
-    along, across = occurrences.corners[0, occurrences.start[node] :], occurrences.corners[1, occurrences.start[node] :]
-    squared = a.x * a.x + a.y * a.y + F32(1e-9)
+        c, f = _edge(edges, element, more), block[(FORMS + 6 * (element - 2)) * WIDTH :]
+        for i in range(width):
+            form = f[i], f[WIDTH + i], f[2 * WIDTH + i], f[3 * WIDTH + i], f[4 * WIDTH + i], f[5 * WIDTH + i]
+            fits[i] += _misfit(form, a, b, c)
+    total, squared = F32(0), a.x * a.x + a.y * a.y + F32(1e-9)
     x, y = (a.x * b.x + a.y * b.y) / squared, abs(a.x * b.y - a.y * b.x) / squared + F32(1e-3)
-    for i in range(n):
+    for i in range(width):
         base = F32(1) + fits[i] * F32(1 / 6)  # Student's t, of six degrees of freedom: near views misfit more
-        likelihood = F32(0.75) * shares[i] * _peaking(x, y, along[i], across[i]) / (base * base * base * base)
+        peaking = _peaking(x, y, block[ALONG * WIDTH + i], block[ACROSS * WIDTH + i])
+        likelihood = F32(0.75) * block[SHARE * WIDTH + i] * peaking / (base * base * base * base)
         fits[i] = likelihood if fits[i] < gate else F32(0)
         total += fits[i]
     return total

@@ -117,6 +117,11 @@ class Frozen:
         related = self.related.nodes["object"][self.related.nodes["weight"] > 0]
         return len(self.occurrences.node) > 0 and len(np.unique(related)) < len(self.labels["objects"])
 
+    @cached_property
+    def painted_share(self) -> float:
+        """Of its objects, those that have relations."""
+        return np.count_nonzero(np.diff(self.solids["viewpoints_start"])) / max(len(self.labels["objects"]), 1)
+
     def turned_by_twins(self, solid: int, pose: np.ndarray, slight: bool = False) -> list[np.ndarray]:
         """A kernel's pose after each of the solid's near-symmetries that are `slight`, or that are not."""
         rows = range(*self.solids["twins_start"][solid : solid + 2].tolist())

@@ -15,15 +15,15 @@ from vdn.network.related import freeze_related, is_related, thaw_related
 from vdn.network.rigidity import corner_shapes, rigidity_forms, testing_order
 from vdn.network.structure import MAX_ELEMENTS, Structure
 from vdn.network.table import Extension, extensions
+from vdn.support.garbage import uncollected
 
 MAX_STRUCTURES = 10_000
 
 
-def freeze(whole: nx.MultiDiGraph) -> Frozen:
+@uncollected()
+def freeze(graph: nx.MultiDiGraph) -> Frozen:
     """The arrays of a well-formed DAG. They do not depend on the order in which it was built."""
-    figures = [node for node, held in whole.nodes(data=True) if not is_related(held)]
-    graph = whole if len(figures) == len(whole) else whole.subgraph(figures).copy()
-    parents = {node: dag.generalization(graph, node) for node in graph}
+    parents = {node: dag.generalization(graph, node) for node, held in graph.nodes(data=True) if not is_related(held)}
     structural = [node for node, parent in parents.items() if parent is None]
     if len(structural) > MAX_STRUCTURES:
         raise NetworkError(f"the network has {len(structural):,} structures, and the limit is {MAX_STRUCTURES:,}")
@@ -37,17 +37,18 @@ def freeze(whole: nx.MultiDiGraph) -> Frozen:
     ids = [*structural, *(node for family in families.values() for node in family)]
     number = {node: i for i, node in enumerate(ids)}
     objects = sorted(graph.graph["objects"])
-    links = sorted({link for _, _, link in graph.edges(data="link") if link is not None})
+    between = [(u, v, e) for u, v, e in graph.edges(ids, data=True) if v in number]
+    links = sorted({e["link"] for _, _, e in between if e.get("link") is not None})
     link_number = {None: -1} | {link: i for i, link in enumerate(links)}
 
     solids = pack([graph.graph["objects"][name] for name in objects])
     nodes = _nodes(graph, ids, families, objects)
     edges = sorted(
         (number[u], number[v], link_number[e.get("link")], e.get("slot", -1), *_padded(e.get("element_map", ())))
-        for u, v, e in graph.edges(data=True)
+        for u, v, e in between
     )
     names = [graph.nodes[node]["name"] for node in ids]
-    labels, related, index = freeze_related(whole, ids, objects)
+    labels, related, index = freeze_related(graph, ids, objects)
     return Frozen(
         {"unit": graph.graph["unit"], "objects": objects, "ids": ids, "names": names, "links": links} | labels,
         nodes,
@@ -103,7 +104,9 @@ def _nodes(graph: nx.MultiDiGraph, ids: list[str], families: dict[str, list[str]
 def _table(
     graph: nx.MultiDiGraph, structural: list[str], nodes: Nodes, number: dict[str, int], links: dict[Any, int]
 ) -> Table:
-    matched = graph.subgraph(structural).copy()
+    matched = nx.MultiDiGraph()  # a subgraph's copy would walk all of their specializations
+    matched.add_nodes_from((node, graph.nodes[node]) for node in structural)
+    matched.add_edges_from(graph.in_edges(structural, data=True))
     entries = list(extensions(matched, list(nx.lexicographical_topological_sort(matched))))
     entries.sort(key=lambda e: (e.link is None, -nodes.prior[number[e.successor]]))  # the likeliest first
     filed = [
@@ -156,7 +159,7 @@ def _occurrences(
         lines.append(own)
         corners.append(corner_shapes(vectors[:, order]))
         forms.append(rigidity_forms(vectors[:, order]).ravel() if len(order) > 2 else np.empty(0, np.float32))
-        totals.append(sum(float(h["shares"].sum()) for h in held))
+        totals.append(np.concatenate([np.empty(0), *(h["shares"] for h in held)]).sum())
     return Occurrences(
         start=starts(map(len, lines)),
         order=_rows(orders),
@@ -179,6 +182,7 @@ def structure_of(nodes: Nodes, node: int) -> Structure:
     return Structure(elements, tuple(turns.tolist()), tuple(nodes.parallels[node, :size].tolist()))
 
 
+@uncollected()
 def thaw(frozen: Frozen) -> nx.MultiDiGraph:
     """The DAG that freezes into these arrays. The arrays in its attributes are read-only views of them."""
     labels, nodes, occurrences = frozen.labels, frozen.nodes, frozen.occurrences

@@ -123,6 +123,9 @@ def parts(structure: Structure) -> tuple[tuple[Structure, ElementMap], ...]:
     found = []
     for size in range(1, structure.size):
         for chosen in itertools.combinations(identity(structure.size), size):
+            ends = [end for d in chosen for end in structure.elements[d >> 1]]
+            if len(set(ends)) > size + (size <= MAX_FRAGMENT):  # too many junctions to be connected, or to be a ring
+                continue
             part = structure.part(chosen)
             if (size <= MAX_FRAGMENT or is_face(part)) and part.is_connected():
                 form, maps = canonical(part)

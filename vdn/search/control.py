@@ -25,7 +25,7 @@ from vdn.search.narrow import Narrowing
 from vdn.search.observer import Observer
 from vdn.search.options import Options
 from vdn.search.proposals import Proposer
-from vdn.search.relations import RelationProposer
+from vdn.search.relations import RelationProposer, due_to_relations
 from vdn.search.rounds import LENIENCY, Rounds
 from vdn.search.seeds import AGAIN, Seed, pulled_in
 from vdn.support.threads import Threads
@@ -36,7 +36,7 @@ MATCHES, ROUNDS = 12_000, 9  # the usual budget, at that effort
 PARTS = 12  # that it is meant for: past so many, each object verified adds to the effort
 PATIENCE = 2  # past `ROUNDS`, a search goes on until so many rounds in a row have found nothing
 SEVERAL, DRY = 3, 65.0  # with so many objects it may end sooner, at these pixels unexplained for each such round
-FIGURES_SHARE = 0.5  # of the budget, in a library that has relations too
+RELATIONS_SHARE = 0.5  # of the budget at most, in a library that has figures too
 HARDER = 8  # rounds more, where nothing is verified
 SECOND_LOOK = 3  # rounds, where the best pose broke a physical limit
 SURE = 3.0  # log odds at which an object is verified, and removes the matches that it explains
@@ -104,7 +104,7 @@ class Search:
         for earlier in self.verified:
             rounds.remove(self.judge.examine(level, earlier.solid, earlier.pose))
         self._repeat(rounds, ROUNDS)
-        if not len(self.judge.network.index.node):
+        if due_to_relations(self.judge.network) < RELATIONS_SHARE:
             self._look_harder(rounds)
         self._look_again(rounds)
         self._try_twins(level)
@@ -121,7 +121,7 @@ class Search:
         elements = elements_of(level.scene, level.arcs if has_relations else np.empty(0, ARC))
         chances = belonging(level, elements, weights.elements)
         scene = level.scene._replace(probability=chances[: len(level.scene.length)])
-        for_figures = int(budget * (FIGURES_SHARE if has_relations else 1)) * has_figures
+        for_figures = int(budget * (1 - RELATIONS_SHARE * due_to_relations(network))) * has_figures
         corners = for_figures // 2 if self.options.budget else None  # a small one must leave room to extend them
         matcher = Matcher(network, scene, for_figures, grouping, self.extension, corners) if has_figures else None
         relater = Relater(network, scene, elements, chances, budget - for_figures, grouping) if has_relations else None

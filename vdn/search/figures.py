@@ -26,6 +26,7 @@ from vdn.support.threads import Threads
 
 EXTENDED, SPECIALIZED, SOLVED = 350, 450, 600  # what each stage takes in one round, at an effort of one
 EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR = 0.01, 0.002, 0.0005  # two priorities and a probability
+USUAL_MODELS, CROWDING = 20, 0.13  # among more, a match has more look-alikes: the poses solved grow as this power
 NEARLY_FULL = 0.8  # of the budget
 
 
@@ -42,6 +43,7 @@ class FigureProposer:
         self.wanted = Wanted(
             CANDIDATE_FLOOR, matcher.network.object_priors, np.empty((0, 2)), shapes.line_start, shapes.vectors
         )
+        self.crowding = max(len(shapes.slack) / USUAL_MODELS, 1.0) ** CROWDING
         self.candidates, self.poses, self.begun = np.empty(0, CANDIDATE), 0, False
 
     def advance(self, effort: float) -> tuple[bool, np.ndarray]:
@@ -67,13 +69,14 @@ class FigureProposer:
     def _specialize(self, effort: float) -> int:
         """Select matches for verification, and queue the objects that they could show."""
         selected = self.matcher.ready(int(SPECIALIZED * effort), VERIFY_FLOOR)
-        new = self.threads.share(lambda some: self.matcher.candidates(some, self.wanted), selected)
-        self.candidates = joined(self.candidates, *new)
+        found = self.threads.share(lambda some: self.matcher.candidates(some, self.wanted), selected)
+        self.candidates = joined(self.candidates, *(new for new, _ in found))
+        self.matcher.tested += sum(tested for _, tested in found)
         return len(selected)
 
     def _likeliest_candidates(self, effort: float) -> np.ndarray:
         chances = self.candidates["chance"] * self.matcher.open_share(self.candidates["match"])
-        chosen = best_rows(chances, int(SOLVED * effort)) & (chances > 0)
+        chosen = best_rows(chances, int(SOLVED * effort * self.crowding)) & (chances > 0)
         taken, self.candidates = self.candidates.compress(chosen), self.candidates.compress(~chosen & (chances > 0))
         return taken
 

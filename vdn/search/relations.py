@@ -1,9 +1,12 @@
 """Proposing poses from related lines and arcs: pair, look up, lay a view on the picture and align it."""
 
+import math
+
 import numpy as np
 
 from vdn.match.overlay import OVERLAY
 from vdn.match.relater import Relater
+from vdn.network.arrays import Frozen
 from vdn.picture.view import Level
 from vdn.pose.align import Aligned, align, overlay_poses, turns_of
 from vdn.pose.limits import Limits
@@ -19,6 +22,8 @@ from vdn.support.threads import Threads
 
 PAIRED, ALIGNED = 260, 500  # what each stage takes in one round, at an effort of one
 FIRST_PAIRED, MORE_PAIRED = 50, 0.25  # most parts need few pairs: a round takes so many, and this share of those before
+REFINED = 12
+COMMON, LEAST_DUE = 0.25, 0.25  # the share of the models from which relations get all of their work, and the least
 PAIR_FLOOR, FIT_FLOOR = 1e-4, 0.1  # a priority, and an overlay's fit
 SAME_TURN, SAME_PLACE = 0.2, 10.0  # radians and pixels within which overlays of one view would align to one pose
 PLACE, CROWDED = 40.0, 0.025  # pixels of a place, and the fit that is lost for each factor of e in the overlays there
@@ -27,8 +32,13 @@ GUIDED = 0.05  # the fit that each unit of a guide's log likelihood ratio is wor
 REMOVED = 0.05  # the fit that an overlay loses once verified objects explain its pair
 
 
+def due_to_relations(network: Frozen) -> float:
+    """The share of their usual work. One painted model among hundreds of plain ones must not take half of it all."""
+    return min(max(math.sqrt(network.painted_share / COMMON), LEAST_DUE), 1.0) * (network.painted_share > 0)
+
+
 class RelationProposer:
-    refined, floor = 12, -6.0
+    floor = -6.0
 
     def __init__(
         self,
@@ -42,12 +52,15 @@ class RelationProposer:
         self.guide = guide
         self.level, self.relater, self.screen, self.threads, self.observer = level, relater, screen, threads, observer
         self.network = network = relater.network
+        self.due = due_to_relations(network)
+        self.refined = round(REFINED * self.due)
         self.solids = np.repeat(np.arange(len(network.labels["objects"])), np.diff(network.solids["viewpoints_start"]))
         self.waiting, self.aligned = np.empty(0, OVERLAY), np.empty(0, OVERLAY)
         self.sizes: np.ndarray | None = None
         self.turns, self.poses = turns_of(level.segments.edgels), 0
 
     def advance(self, effort: float) -> tuple[bool, np.ndarray]:
+        effort *= self.due
         paired = self._look_up(int(min(FIRST_PAIRED + self.relater.matches * MORE_PAIRED, PAIRED) * effort))
         overlays = self._best_overlays(int(ALIGNED * effort))
         given = self.relater.views, self.level.segments.edgels, self.turns, self.level.pixels.camera
@@ -60,7 +73,7 @@ class RelationProposer:
         new = np.zeros(len(kept), PROPOSAL)
         new["match"], new["occurrence"] = overlays["pair"][kept], overlays["entry"][kept]
         new["solid"], new["pose"] = solids[kept], aligned.pose[kept]
-        new["log_odds"] = self.screen.log_odds(tally_measures(aligned.tally.take(kept)))
+        new["log_odds"] = self.screen.log_odds(tally_measures(aligned.tally.take(kept))) + 2 * math.log(self.due)
         return paired + len(overlays) > 0, new
 
     def follow(self, guide: Guide) -> None:

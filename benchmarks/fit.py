@@ -72,6 +72,8 @@ AWKWARD = {  # kind of benchmarks.awkward: sets, and pictures in each
     "grilles": (2, 40),
     "groceries": (4, 130),
     "studio": (6, 130),
+    "faint": (3, 130),
+    "slender": (2, 60),
 }
 SETS = {name: f"scenes {recipe}" for name, recipe in TRACED.items()} | {
     f"awkward_{kind}_{i}": f"awkward {kind} --seed {1000 + 100 * number + i} --images {images}"
@@ -86,7 +88,7 @@ SURE = 4.0  # log odds at which a search leaves a part: later than usual, so tha
 SCREENED, ELEMENT_UNITS = 40, 32  # pictures of each set that the screen of elements is fitted on, and its size
 SAMPLED = 60  # completed matches of each search
 FLOOR, CONTENDERS = -6.0, 10  # competitions down to these log odds are examples, with so many of their best poses
-PASSES = 24, 7, 3, 1  # each takes every so many-th picture
+PASSES = 24, 6, 1  # each takes every so many-th picture
 TRUE, UNTRUE, ROUGH = Tolerance(5, 0.025), Tolerance(5, 0.055), Tolerance(8, 0.06)  # the last, before refinement
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 
@@ -151,7 +153,7 @@ def trials_on_scenes(dataset: Path, step: int) -> Iterator[Trial]:
         yield from (Trial(library, shot, tolerance) for library in ((whole, fewer)[first], *larger))
         if not slow and tolerance is TRUE:  # few, quick, and the most like photographs
             yield from (Trial(narrowed(whole, shot, rng, [(0.5, 0.5)]), shot, tolerance) for _ in range(2))
-        if "studio" in dataset.name:
+        if "studio" in dataset.name or "faint" in dataset.name:
             yield Trial(narrowed(whole, shot, rng, [(1, 0)]), shot, tolerance)
         if ("studio" in dataset.name or "relatives" in dataset.name) and i % 3 == 0:
             yield Trial(mistaken(whole, shot, rng), shot, tolerance)

@@ -62,8 +62,8 @@ class _Cache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def _cached(function: F, allocates: bool) -> F:
-    compiled = cast(Any, numba).njit(function, nogil=True, _nrt=allocates, **_OPTIONS)
+def _cached(function: F, allocates: bool, long: bool = True) -> F:
+    compiled = cast(Any, numba).njit(function, nogil=long, _nrt=allocates, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # numba found no writable folder
         compiled._cache = _Cache(function)
     return cast(F, compiled)
@@ -74,9 +74,19 @@ def kernel(function: F) -> F:
     return _cached(function, allocates=True)
 
 
+def brief(function: F) -> F:
+    """A `kernel` of a few microseconds. It keeps the GIL, which would take longer than that to get back."""
+    return _cached(function, allocates=True, long=False)
+
+
 def lean(function: F) -> F:
     """A `kernel` that allocates nothing, and so need not count references to the arrays that it slices."""
     return _cached(function, allocates=False)
+
+
+def nested(function: F) -> F:
+    """A function that allocates, and that only kernels call. It needs no wrapper for Python, so it compiles sooner."""
+    return cast(F, register_jitable(**_OPTIONS)(function))
 
 
 def inner(function: F) -> F:

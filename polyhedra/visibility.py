@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from polyhedra.jit import inlined, kernel
+from polyhedra.jit import inlined, kernel, nested
 from polyhedra.solid import Polyhedron
 
 STEPS = 200  # `visible_edges` tests this many points to a diameter
@@ -23,7 +23,7 @@ def faces_eye(normals: np.ndarray, convex: bool, smooth: bool, point: np.ndarray
     return (first or second) if convex else (first and second)
 
 
-@kernel
+@nested
 def _project(points: np.ndarray, eye: np.ndarray, target: tuple[float, float, float]) -> np.ndarray:
     """Rows (x/z, y/z, 1/z) for a camera at `eye` that looks at `target`. What lies behind it is put just in front."""
     x, y, z = target[0] - eye[0], target[1] - eye[1], target[2] - eye[2]
@@ -43,7 +43,7 @@ def _project(points: np.ndarray, eye: np.ndarray, target: tuple[float, float, fl
     return projected
 
 
-@kernel
+@nested
 def _cells(projected: np.ndarray, frame: tuple[float, float, float, float], side: int) -> np.ndarray:
     """The column and row of each point, from the grid's left, top and two scales. Its border takes all beyond."""
     cells = np.empty((len(projected), 2), np.uint8)
@@ -120,7 +120,7 @@ def _span(cells: np.ndarray, a: int, b: int, c: int, axis: int) -> tuple[int, in
     return min(i, j, k), max(i, j, k)
 
 
-@kernel
+@nested
 def _worth_testing(V: np.ndarray, cells: np.ndarray, triangles: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The triangles that are turned to the eye, which hide all that the others do, and whose boxes hold a point.
 

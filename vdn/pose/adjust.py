@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import brief, inner
 from vdn.camera.intrinsics import Pinhole
 from vdn.network.models import Shapes
 from vdn.picture.pixels import Pixels
@@ -43,7 +43,7 @@ class Focal(NamedTuple):
 
 class Adjusted(NamedTuple):
     pose: np.ndarray
-    information: np.ndarray  # as in `Refined`
+    information: np.ndarray  # as `refine` gives it
     stretch: np.ndarray  # (3,) the share by which the part is longer than its CAD, along each of the model's axes
     stretch_deviation: np.ndarray
     focal: Focal
@@ -118,7 +118,7 @@ def moved(place: np.ndarray, pose: np.ndarray) -> np.ndarray:
     return result
 
 
-@kernel
+@brief
 def _add_view(
     equations: Equations,
     own: Equations,
@@ -134,7 +134,7 @@ def _add_view(
     add_equations(equations, own, 1 / (1 + DOUBT * min(own.chi_square[0] / max(len(lines) - POSE, 1), MOST_MISFIT)))
 
 
-@kernel
+@brief
 def _step(
     equations: Equations, spin: np.ndarray, start: np.ndarray, pose: np.ndarray, stretch: np.ndarray, untrue: float
 ) -> np.ndarray:

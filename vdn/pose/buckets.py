@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inlined, kernel
+from polyhedra.jit import inlined, nested
 from vdn.pose.pieces import BEYOND, bounds
 
 MOST_COLUMNS = 48
@@ -22,7 +22,7 @@ class Buckets(NamedTuple):
     order: np.ndarray
 
 
-@kernel
+@nested
 def bucketed(pieces: np.ndarray, apart: float) -> Buckets:
     """Cells so large that a piece that passes within `apart` of a point has its middle in the nine around that."""
     left, top, right, bottom = bounds(pieces) if len(pieces) else (0.0, 0.0, 0.0, 0.0)

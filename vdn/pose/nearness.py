@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polyhedra.jit import inlined, inner, kernel
+from polyhedra.jit import brief, inlined, inner
 from vdn.camera.intrinsics import Pinhole
 from vdn.network.models import Shapes
 from vdn.pose.geometry import project, rotate
@@ -13,7 +13,7 @@ NEIGHBOURS, ALIKE = 1.8, 1 + 2 * np.cos(np.radians(8))  # diameters between copi
 PLACE, PLACE_DEPTH = 0.3, 1.6  # diameters between the centres of poses in one place, and the ratio of their ranges
 
 
-@kernel
+@brief
 def poses_agree(shapes: Shapes, solid: int, a: np.ndarray, b: np.ndarray, camera: Pinhole, tolerance: float) -> bool:
     """Whether, under some symmetry or spin of the solid, none of its extremes moves by over `tolerance` pixels."""
     return _agree(shapes, solid, (a, b, np.empty((3, 4))), camera, tolerance)
@@ -40,7 +40,7 @@ def _agree(shapes: Shapes, solid: int, poses: tuple[np.ndarray, ...], camera: Pi
     return False
 
 
-@kernel
+@brief
 def in_a_row(symmetries: np.ndarray, spin: np.ndarray, a: np.ndarray, b: np.ndarray) -> bool:
     """Whether two copies of a solid are neighbours and turned alike, under one of its symmetries or a spin."""
     if (a[0, 3] - b[0, 3]) ** 2 + (a[1, 3] - b[1, 3]) ** 2 + (a[2, 3] - b[2, 3]) ** 2 > NEIGHBOURS**2:
@@ -64,7 +64,7 @@ def _turn(pose: np.ndarray, symmetry: np.ndarray, twin: np.ndarray) -> None:
         twin[0, k], twin[1, k], twin[2, k] = rotate(pose, (symmetry[0, k], symmetry[1, k], symmetry[2, k]))
 
 
-@kernel
+@brief
 def in_same_place(
     shapes: Shapes, placed: np.ndarray, others: np.ndarray, camera: Pinhole, tolerance: float
 ) -> np.ndarray:

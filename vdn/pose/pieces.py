@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import brief, inner, kernel, nested
 from polyhedra.visibility import faces_eye, hidden
 from vdn.camera.intrinsics import Pinhole
 from vdn.network.models import Shapes
@@ -229,7 +229,7 @@ def _side(shapes: Shapes, e: int, eye: np.ndarray) -> int:
     return -1 if dot(cross(first, second), outward) > 0 else 1
 
 
-@kernel
+@brief
 def eye_of(pose: np.ndarray) -> np.ndarray:
     """The camera's position in the model's frame."""
     eye = np.empty(3)
@@ -237,7 +237,7 @@ def eye_of(pose: np.ndarray) -> np.ndarray:
     return eye
 
 
-@kernel
+@nested
 def hides(shapes: Shapes, solid: int, pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Whether an object hides each of these points of its own frame."""
     vertices = shapes.vertices[shapes.vertex_start[solid] : shapes.vertex_start[solid + 1]]
@@ -245,7 +245,7 @@ def hides(shapes: Shapes, solid: int, pose: np.ndarray, points: np.ndarray) -> n
     return hidden(points, eye_of(pose), vertices, triangles, shapes.slack[solid])
 
 
-@kernel
+@brief
 def covers(shapes: Shapes, solid: int, pose: np.ndarray, camera: Pinhole, pixels: np.ndarray) -> np.ndarray:
     """Whether each of the pixels (n, 2) lies inside the object's outline."""
     points = np.empty((len(pixels), 3))

@@ -1,12 +1,10 @@
 """Refining a pose on the picture's colour steps, with hidden lines removed."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import brief, inner, kernel, nested
 from vdn.network.models import Shapes
 from vdn.picture.noise import Noise
 from vdn.picture.pixels import Pixels
@@ -15,7 +13,7 @@ from vdn.pose.pieces import ALIGNED, BEYOND, SHORTEST_PIECE, visible_pieces
 from vdn.pose.spin import axis_of, undo_spin
 from vdn.pose.steps import FLANK, PROFILE, find_steps
 from vdn.pose.terms import ON_LINE, POSE, improve, put_on_line
-from vdn.support.least_squares import Equations, new_equations
+from vdn.support.least_squares import new_equations
 
 BESIDE_PULL = 1.6  # pixels by which a step is moved by one as strong beside it
 SPREAD = 0.5, 0.3  # a step is sought within about this share of the reach, and these pixels
@@ -25,31 +23,25 @@ OWNED_WITHIN = 4  # pixels of reach: a pose that is further off cannot say which
 DOUBT, MOST_MISFIT = 12.0, 1e3  # growth of the covariance for each unit of chi-square that a step leaves
 
 
-class Refined(NamedTuple):
-    pose: np.ndarray
-    information: np.ndarray  # (6, 6) lower triangular L, where L Lᵀ is the inverse of the covariance of (ω, δ)
+@nested
+def refine(shapes: Shapes, solid: int, pixels: Pixels, pose: np.ndarray, reaches: np.ndarray) -> np.ndarray:
+    """Move a pose in place, searching as many pixels from its edges as each of `reaches`, widest first.
 
-
-def refine(shapes: Shapes, solid: int, pixels: Pixels, pose: np.ndarray, reaches: Sequence[int]) -> Refined:
-    """Refine a pose, searching as many pixels from its edges as each of `reaches`, widest first."""
-    pose, equations = np.array(pose, float, order="C"), new_equations(POSE)
-    misfit = _refine(shapes, solid, pixels, np.array(reaches), pose, equations)
-    # Where the edges fit worse than their errors allow, the model or the calibration is off, and the pose less sure.
-    return Refined(pose, equations.information / math.sqrt(1 + DOUBT * min(misfit, MOST_MISFIT)))
-
-
-@kernel
-def _refine(
-    shapes: Shapes, solid: int, pixels: Pixels, reaches: np.ndarray, pose: np.ndarray, equations: Equations
-) -> float:
-    """Returns the chi-square that is left for each degree of freedom."""
-    pieces, misfit, count, start = edge_pieces(shapes, solid, pixels, pose), 0.0, 0, pose.copy()
+    Returns its information: the lower triangular L (6, 6), where L Lᵀ is the inverse of the covariance of (ω, δ).
+    """
+    pieces, equations = edge_pieces(shapes, solid, pixels, pose), new_equations(POSE)
+    misfit, count, start = 0.0, 0, pose.copy()
     for reach in reaches:
         lines = on_steps(pieces, pixels, pose, reach)
         for wider in (2, 1):
             misfit, count = improve(equations, lines, pixels.camera, pose, outlier_at(reach, wider)), len(lines)
             undo_spin(axis_of(shapes.spins, solid), pose, start)  # it would carry the pieces round with the facets
-    return misfit / max(count - POSE, 1)
+    # Where the edges fit worse than their errors allow, the model or the calibration is off, and the pose less sure.
+    doubt = math.sqrt(1 + DOUBT * min(misfit / max(count - POSE, 1), MOST_MISFIT))
+    for i in range(POSE):
+        for j in range(POSE):
+            equations.information[i, j] /= doubt
+    return equations.information
 
 
 @inner
@@ -57,7 +49,7 @@ def outlier_at(reach: int, wider: int) -> float:
     return wider * OUTLIER[0] * (reach - 1) + OUTLIER[1]
 
 
-@kernel
+@brief
 def edge_pieces(shapes: Shapes, solid: int, pixels: Pixels, pose: np.ndarray) -> np.ndarray:
     """The visible pieces, without the probes."""
     pieces, kept = visible_pieces(shapes, solid, pose, pixels.camera, pixels.noise), 0
@@ -74,7 +66,7 @@ def seek_steps(pieces: np.ndarray, pixels: Pixels, pose: np.ndarray, reach: int)
     find_steps(pixels, pose, SPREAD[0] * reach + SPREAD[1], pieces, profiles)
 
 
-@kernel
+@brief
 def on_steps(pieces: np.ndarray, pixels: Pixels, pose: np.ndarray, reach: int) -> np.ndarray:
     """The `ON_LINE`s that put the pieces on their steps."""
     seek_steps(pieces, pixels, pose, reach)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import brief, inner, nested
 from vdn.network.models import Shapes
 from vdn.picture.scene import Scene
 from vdn.pose.buckets import Buckets, around, bucketed
@@ -27,7 +27,7 @@ class Background(NamedTuple):
     log_parallel: float  # the same for those that are parallel to its edges
 
 
-@kernel
+@nested
 def account(
     shapes: Shapes, solid: int, pose: np.ndarray, scene: Scene, pieces: np.ndarray, apart: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -104,7 +104,7 @@ def _on_edge(probes: np.ndarray, i: int, pieces: np.ndarray, buckets: Buckets, a
     return False
 
 
-@kernel
+@brief
 def background(scene: Scene, scale: float, pieces: np.ndarray, explained: np.ndarray, taken: np.ndarray) -> Background:
     """Of a pose with these pieces and segments. Those that are `taken` by verified objects are no background.
 

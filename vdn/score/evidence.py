@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import brief, inner
 from vdn.pose.pieces import BEHIND, BEYOND, CLAIMED, DOUBLED, OPEN, OUTLINE, OUTSIDE, SPUR, STRAY
 from vdn.score.layers import Shown
 
@@ -50,7 +50,7 @@ class Spread(NamedTuple):
 EVIDENCE = Support._fields + Rest._fields + Spread._fields
 
 
-@kernel
+@brief
 def measures(pieces: np.ndarray, pixel: float) -> tuple[float, ...]:
     """The measures named in `EVIDENCE`. `pixel` is the size of the pixels that the pieces were seen in."""
     return _support(pieces, pixel)[:] + _rest(pieces, pixel)[:] + _spread(pieces)[:]
@@ -61,7 +61,7 @@ def shown_of(pieces: np.ndarray, readings: np.ndarray, pixel: float) -> Shown:
     return Shown(*_open(pieces, readings, pixel))
 
 
-@kernel
+@brief
 def _open(pieces: np.ndarray, readings: np.ndarray, pixel: float) -> tuple[np.ndarray, ...]:
     kept, lengths = np.empty_like(readings), np.empty(len(readings), np.float32)
     start, count, edges, last = np.empty(len(readings) + 1, np.int64), 0, 0, -1

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import kernel
 from vdn.match.matcher import Matcher
 from vdn.match.relater import Relater
 from vdn.network.arrays import Frozen
@@ -16,14 +15,13 @@ from vdn.picture.view import Level
 from vdn.pose.adjust import Adjusted, Sighting, Term, adjust
 from vdn.pose.geometry import NEAREST, size_in_pixels
 from vdn.pose.nearness import in_a_row
-from vdn.pose.pieces import BEYOND, bounds
-from vdn.pose.refine import refine
+from vdn.pose.pieces import BEYOND
 from vdn.pose.terms import HERE
-from vdn.score.context import Background, account, background
+from vdn.score.context import Background, background
 from vdn.score.evidence import measures, shown_of
 from vdn.score.ground import NO_GROUND, Ground, Standing
 from vdn.score.layers import Shown
-from vdn.score.readings import readings_of
+from vdn.score.observe import Box, Source, observe
 from vdn.score.support import supported_pieces
 from vdn.score.weights import POSE_MEASURES, Company, Sight, Weights
 
@@ -34,8 +32,6 @@ KIN_RANGE = 0.15  # ln of the ratio of the ranges of copies that lie together
 MOST_IN_ROWS = 2
 LEAST_PRIOR = 1e-30
 STILL_SHOWN = 0.8  # of its support, that a pose must keep on a finer level
-
-Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 class Origin(NamedTuple):
@@ -52,7 +48,7 @@ class Hypothesis:
 
     solid: int
     pose: np.ndarray  # in the camera's frame
-    information: np.ndarray  # as in `Refined`
+    information: np.ndarray  # as `refine` gives it
     level: Level  # on which it was found
     pixel: float  # the size of the pixels that it was judged in
     pieces: np.ndarray
@@ -109,15 +105,11 @@ class Judge:
         self, level: Level, solid: int, pose: np.ndarray, reaches: tuple[int, ...] = FROM_SEGMENTS
     ) -> Hypothesis:
         """Refine a pose, and judge it on its own."""
-        shapes = self.network.shapes
         pixels, larger = self.pixels_for(level, solid, pose)
-        pose, information = refine(shapes, solid, pixels, pose, reaches)
-        pieces, profiles = supported_pieces(shapes, solid, pixels, pose)
-        readings, pixel = readings_of(pieces, profiles, level.commonness), larger * level.scale
-        _enlarge(pieces, larger)
-        explained, pieces = account(shapes, solid, pose, level.scene, pieces, larger * pixels.noise.resolved)
-        box = _enlarge(pieces, level.scale)
-        around = background(level.scene, level.scale, pieces, explained, np.zeros(len(level.scene.length), bool))
+        source, pixel = Source(pixels, larger, level.scene, level.commonness, level.scale), larger * level.scale
+        pose, information, pieces, readings, box, explained, around = observe(
+            self.network.shapes, solid, source, pose, reaches
+        )
         alone = Company(math.log(len(self.network.labels["objects"])), 0.0, 0.0, 0.0, 0.0)
         seen = level, pixel, pieces, readings, self._read(pieces, readings, pixel), box, explained
         measured = measures(pieces, pixel), _sight(pixels, pose, information), around, alone, NO_GROUND
@@ -133,6 +125,8 @@ class Judge:
             contradicts=math.sqrt(min(found.company.contradicts**2 + contradicts, 1)),
             penetrates=math.sqrt(min(found.company.penetrates**2 + penetrates, 1)),
         )
+        if np.array_equal(pieces["state"], found.pieces["state"]):
+            return self._judged(found.changed(company=company)) if contradicts or penetrates else found
         read, evidence = self._read(pieces, found.readings, found.pixel), measures(pieces, found.pixel)
         return self._judged(found.changed(pieces=pieces, read=read, evidence=evidence, company=company))
 
@@ -197,12 +191,3 @@ def _sight(pixels: Pixels, pose: np.ndarray, information: np.ndarray) -> Sight:
         for held, lever in zip(information.diagonal().tolist(), (2, 2, 2, 1, 1, 2 * distance), strict=True)
     ]
     return Sight(math.log(size), 1 / distance, math.log(noise.blur), math.log(noise.grain), max(loose), sum(loose) / 6)
-
-
-@kernel
-def _enlarge(pieces: np.ndarray, scale: float) -> Box:
-    """Carry pieces to a picture that is `scale` times as large, and return their bounds there."""
-    for piece in pieces:
-        piece.u, piece.v = (piece.u + 0.5) * scale - 0.5, (piece.v + 0.5) * scale - 0.5
-        piece.length *= scale
-    return bounds(pieces)

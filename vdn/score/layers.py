@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inlined, kernel
+from polyhedra.jit import brief, inlined
 
 WHOLE_EDGE = 25.0  # pixels: an edge counts once up to this length
 
@@ -72,7 +72,7 @@ def _sum(values: np.ndarray, start: int, stop: int) -> np.float32:
     return total
 
 
-@kernel
+@brief
 def _by_edge(
     pieces: np.ndarray, bias: np.ndarray, lengths: np.ndarray, start: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +90,7 @@ def _by_edge(
     return means, totals
 
 
-@kernel
+@brief
 def _by_pose(edges: np.ndarray, bias: np.ndarray, lengths: np.ndarray, start: np.ndarray) -> np.ndarray:
     """Rectify the edges' units in place, and pool them."""
     poses = np.zeros((len(start) - 1, 2 * len(bias)), np.float32)

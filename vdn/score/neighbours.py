@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inner, kernel
+from polyhedra.jit import brief, inner, kernel, nested
 from vdn.network.models import Shapes
 from vdn.pose.buckets import Buckets, around, bucketed
 from vdn.pose.geometry import to_camera, to_model
@@ -23,7 +23,7 @@ class Posed(NamedTuple):
     pieces: np.ndarray
 
 
-@kernel
+@brief
 def are_rivals(own: Posed, other: Posed, apart: float) -> bool:
     """Whether two poses explain the same edges, to within `apart` pixels."""
     share = _shared_support(own, other, apart)[1]
@@ -62,7 +62,7 @@ def _any(flags: np.ndarray) -> bool:
     return found
 
 
-@kernel
+@nested
 def _shared_support(own: Posed, other: Posed, apart: float) -> tuple[np.ndarray, float]:
     """How each piece lies to the supported pieces of another object, and the share of support that lies on them."""
     pieces, others, ratio = own.pieces, other.pieces, own.diameter / other.diameter
@@ -90,7 +90,7 @@ def _contact(pieces: np.ndarray, p: int, others: np.ndarray, buckets: Buckets, r
     return APART
 
 
-@kernel
+@nested
 def _behind(shapes: Shapes, own: Posed, other: Posed, side: float) -> np.ndarray:
     """Which of an object's pieces the other hides from the camera (1), or from an eye on its far side (-1)."""
     points, ratio = np.empty((len(own.pieces), 3)), own.diameter / other.diameter

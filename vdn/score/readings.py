@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inlined, inner, kernel
+from polyhedra.jit import inlined, inner, nested
 from vdn.picture.colours import COLOUR, bin_of, set_colour
 from vdn.pose.pieces import BEYOND, OUTLINE, OUTSIDE, RIM, ROUND
 from vdn.score.regions import chance_inside, palette
@@ -79,7 +79,7 @@ READINGS = (
 _COUNT = len(READINGS)
 
 
-@kernel
+@nested
 def readings_of(pieces: np.ndarray, profiles: np.ndarray, common: np.ndarray) -> np.ndarray:
     """The `READINGS` (pieces, n) from the pieces' `PROFILE`s and the picture's `commonness`; zeros outside it."""
     readings, middle = np.zeros((len(pieces), _COUNT), np.float32), profiles.shape[1] // 2

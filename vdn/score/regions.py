@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from polyhedra.jit import inlined, inner, kernel
+from polyhedra.jit import inlined, inner, nested
 from vdn.pose.pieces import OUTLINE, OUTSIDE
 
 SAMPLES = 32  # places around the outline
 F32 = np.float32
 
 
-@kernel
+@nested
 def palette(pieces: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
     """Of the pieces' colours, some that are spread along the outline.
 

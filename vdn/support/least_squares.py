@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import inlined, inner
+from polyhedra.jit import inlined, inner, nested
 
 
 class Equations(NamedTuple):
@@ -20,6 +20,7 @@ class Equations(NamedTuple):
     step: np.ndarray  # (n,) x, once solved
 
 
+@nested
 def new_equations(unknowns: int) -> Equations:
     return Equations(np.zeros((unknowns, unknowns)), np.zeros(unknowns), np.zeros(1), np.zeros(unknowns))
 

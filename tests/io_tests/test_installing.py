@@ -54,3 +54,13 @@ sys.exit(main(["query", library, "RETURN 1"]))"""
     assert done.returncode == 1 and "wedge" in done.stdout
     (error,) = (line for line in done.stderr.splitlines() if not line.startswith("vdn: measuring"))
     assert error.startswith("vdn: Cypher queries need the ladybug database")
+
+
+def test_matching_loads_no_library_that_it_does_not_use(sample_file):
+    """A kernel that calls `sum` or `sort` on an array makes numba import scipy, a quarter of a second."""
+    script = f"""
+import sys, vdn
+vdn.load({str(sample_file)!r}).match({str(sample.PICTURE)!r}, vdn.Camera.load({str(sample.CAMERA)!r}))
+print(*{{"scipy.linalg", "networkx", "trimesh", "ladybug"}} & set(sys.modules))"""
+    runs = [subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True) for _ in "12"]
+    assert runs[1].stdout.split() == []  # the first may have had to compile

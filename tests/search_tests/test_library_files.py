@@ -9,6 +9,7 @@ import trimesh
 
 import polyhedra
 import vdn
+from benchmarks import workshop
 from vdn.compile import compiler
 from vdn.network import archive
 
@@ -43,7 +44,7 @@ def test_migration_keeps_every_array_and_adds_curves_and_spins(bench, tmp_path):
         for solid in library.solids.values():
             assert solid.curves.tolist() == list(range(len(solid.edges))) and not solid.spin.any()
         library.save(tmp_path / "new.vdn")
-        assert archive.read_archive(tmp_path / "new.vdn")[0]["format_version"] == 3
+        assert archive.read_archive(tmp_path / "new.vdn")[0]["format_version"] == 4
         assert list(vdn.load(tmp_path / "new.vdn").solids) == list(library.solids)
 
 
@@ -58,6 +59,16 @@ def test_format_2_gains_stable_poses_and_sorted_classes(tmp_path):
         archive.write_archive(tmp_path / "old.vdn", {"labels": frozen.labels}, old)
     assert not np.array_equal(old["index.features"], frozen.index.features)
     np.testing.assert_equal(vdn.load(tmp_path / "old.vdn").frozen.arrays(), frozen.arrays())
+
+
+def test_format_3_keeps_its_near_symmetries_as_rivals(tmp_path):
+    frozen = vdn.compile_library({"gear": workshop.hardware(np.random.default_rng(0))["gear"]}).frozen
+    old = {name: a for name, a in frozen.arrays().items() if not name.startswith("solids.slight")}
+    with mock.patch.object(archive, "FORMAT_VERSION", 3):
+        archive.write_archive(tmp_path / "old.vdn", {"labels": frozen.labels}, old)
+    opened = vdn.load(tmp_path / "old.vdn").frozen
+    np.testing.assert_equal({name: opened.arrays()[name] for name in old}, old)
+    assert len(opened.turned_by_twins(0, np.eye(3, 4))) == len(frozen.solids["twins"]) > 0
 
 
 @pytest.mark.parametrize("wrong", [-1, 5, 10**6])

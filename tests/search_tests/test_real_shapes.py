@@ -111,3 +111,21 @@ def test_pictures_with_no_part_hold_nothing(shop, name):
     }[name].astype(np.uint8)
     camera = vdn.Camera.from_focal(800, picture.shape[::-1])
     assert not shop.match(picture, camera, explain=True).detections
+
+
+def test_a_view_has_points_along_its_edges_at_every_angle(shop):
+    points = shop.frozen.model(shop.frozen.solid_number("tag")).appearance.points
+    counts = np.histogram(np.degrees(points["normal"]) % 90, np.arange(0, 91, 3))[0]
+    assert counts[14:16].min() > 0.5 * np.median(counts)
+
+
+@pytest.mark.parametrize("size, found", [(1.5, True), (7, False)], ids=["lettering", "a lug"])
+def test_a_hidden_detail_splits_the_score_unless_it_is_slight(size, found):
+    body = workshop.plate(80, 50, 8, 14)
+    marked = body + solids.block((12, 9, size + 1), (14, 6, -size))
+    marked = marked + solids.block((1, 1, size + 1.5), (18, 9, -size - 0.5))
+    solid = (library := vdn.compile_library({"part": solids.to_mesh(marked)})).solids["part"]
+    R = Rotation.from_euler("zx", (30, 150), degrees=True).as_matrix()
+    pose = vdn.Pose(R, np.array([0, 0, 5 * solid.diameter]) - R @ solid.centre)
+    [best] = library.match(Projection(solid, pose, CAMERA).picture(), CAMERA, min_score=0.2).detections
+    assert len(solid.symmetries) == 1 and (best.score > 0.8) == found

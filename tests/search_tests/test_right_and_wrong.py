@@ -12,6 +12,8 @@ from scipy.stats import chi2
 import polyhedra
 import vdn
 from benchmarks import faults, solids
+from vdn.api.find import new_search
+from vdn.search.seeds import centred
 from vdn.testing import Projection
 
 CAMERA = vdn.Camera.from_focal(800, (400, 300))
@@ -142,3 +144,21 @@ def test_a_linear_picture_gives_the_right_range_once_it_is_said_to_be(library, e
         for flag in (True, False)
     )
     assert said < 0.002 < unsaid
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_edge_that_does_not_show_is_not_drawn_onto_its_neighbour(seed):
+    """Nearly from above. The faces along y are a sliver, and as bright as the ground."""
+    solid, rng = polyhedra.prism(ELL, 35, "ell"), np.random.default_rng(seed)
+    R = Rotation.from_euler("yxz", (rng.uniform(2, 4), 163, rng.uniform(0, 360)), degrees=True).as_matrix()
+    pose = vdn.Pose(R, np.array([0, 0, 4 * solid.diameter]) - R @ solid.centre)
+    bottom, top = (np.rint(8 * CAMERA.project(pose.apply(np.c_[ELL, [z] * 6])) + 3.5).astype(int) for z in (0, 35))
+    fine = np.full((2400, 3200), 100, np.uint8)
+    for i in (2, 4):
+        cv2.fillPoly(fine, [np.r_[top[i : i + 2], bottom[i : i + 2][::-1]]], 75)
+    cv2.fillPoly(fine, [top], 200)
+    picture = cv2.GaussianBlur(cv2.resize(fine, CAMERA.size, interpolation=cv2.INTER_AREA), (0, 0), 0.6)
+    library, picture = vdn.compile_library([solid]), np.uint8(rng.normal(picture, 1.5))[..., None]
+    search, start = new_search(library.frozen, picture, CAMERA, vdn.Options()), centred(library.frozen, 0, pose)
+    fit = search.judge.polished(search.view.full, search.judge.examine(search.view.full, 0, start))
+    assert np.degrees(Rotation.from_matrix(fit.pose[:, :3] @ R.T).magnitude()) < 1

@@ -124,6 +124,7 @@ def _related(frozen: "Frozen") -> Iterator[bool | np.bool]:
     yield nodes.dtype == RELATED and links.dtype == LINK and index.entries.dtype == ENTRY
     yield len(labels["related_ids"]) == len(labels["related_names"]) == count
     yield np.array_equal(solids["points_start"], solids["viewpoints_start"])
+    yield np.array_equal(solids["slight_start"], solids["twins_start"])
     yield _within(seen[:, None], (len(seen), 1), _each(np.diff(solids["viewpoints_start"]), solids["seen_start"]))
     yield _within(nodes["relation"], (count,), len(RELATIONS))
     yield _within(nodes["object"], (count,), len(labels["objects"]), -1)

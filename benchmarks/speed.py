@@ -1,4 +1,4 @@
-"""Time against LINE-2D, against the size of the library and of the picture, and through the command line.
+"""Time against LINE-2D, against the size of the library and of the picture.
 
     python -m benchmarks.speed FOLDER [--peer PYTHON --cache DIR] [--plot FILE.png] [--only PART...]
 
@@ -22,11 +22,11 @@ import cv2
 import numpy as np
 
 import vdn
-from benchmarks.dataset import picture_path, scenes
+from benchmarks import solids
 from benchmarks.tables import table
 from benchmarks.truth import Shot, library_of, shots, tally
 
-SIZES, PEER_SIZES = (20, 50, 100, 200, 500, 1000), (5, 10, 20)
+SIZES, PEER_SIZES = (20, 100, 1000, 5000), (5, 10, 20)
 REAL = "designs", "hardware"
 LARGE = 4000, 3000
 
@@ -92,14 +92,16 @@ def against_the_peer(args: argparse.Namespace) -> None:
 def against_library_size(args: argparse.Namespace) -> None:
     wide, rng, rows = args.folder / "wide", np.random.default_rng(0), []
     pictures, files = list(shots(wide)), sorted((wide / "models").glob("*.ply"))
-    for size in SIZES:
+    more = [solids.random_part(rng) for _ in range(max(args.sizes) - len(files))]
+    for size in args.sizes:
         # A library is ordered by name, so new names shuffle it.
-        named = {f"{number:04d}": file for number, file in zip(rng.permutation(size), files, strict=False)}
+        named = {f"{number:04d}": file for number, file in zip(rng.permutation(size), files + more, strict=False)}
+        stems = {name: model.stem if isinstance(model, Path) else "obj_999999" for name, model in named.items()}
         start = time.perf_counter()
         vdn.compile_library(named).save(file := args.scratch / "wide.vdn")
         compiling, library = time.perf_counter() - start, vdn.load(file)
         results = [library.match(shot.picture, shot.camera) for shot in pictures]
-        found = [[vdn.Detection(**vars(d) | {"model": named[d.model].stem}) for d in r.detections] for r in results]
+        found = [[vdn.Detection(**vars(d) | {"model": stems[d.model]}) for d in r.detections] for r in results]
         hits, false, targets = tally(wide, pictures, found)
         work = np.median([(r.stats.matches, r.stats.poses) for r in results], axis=0).round()
         costs = compiling, file.stat().st_size / 1e6, timed(lambda file=file: vdn.load(file))
@@ -107,18 +109,18 @@ def against_library_size(args: argparse.Namespace) -> None:
     header = "Models", "Median ms", "Recall", "False", "Matches", "Poses", "Compile, s", "MB", "Load, s"
     table("On wide, one thread", header, rows)
     if args.plot and args.peer:
-        plot([row[1] for row in rows], [peer(args, size)[0] for size in PEER_SIZES], args.plot)
+        plot(args.sizes, [row[1] for row in rows], [peer(args, size)[0] for size in PEER_SIZES], args.plot)
 
 
-def plot(ours: Sequence[float], theirs: Sequence[float], path: Path) -> None:
+def plot(sizes: Sequence[int], ours: Sequence[float], theirs: Sequence[float], path: Path) -> None:
     import matplotlib.pyplot as plt
 
     _, axes = plt.subplots(figsize=(6.4, 3.6), layout="constrained")
-    beyond = np.geomspace(PEER_SIZES[-1], SIZES[-1], 20)
+    beyond = np.geomspace(PEER_SIZES[-1], sizes[-1], 20)
     slope = np.polyfit(PEER_SIZES, theirs, 1)[0]
     axes.loglog(beyond, (theirs[-1] + slope * (beyond - beyond[0])) / 1000, "C1--", label="LINE-2D, extrapolated")
     axes.loglog(PEER_SIZES, np.divide(theirs, 1000), "C1o-", label="LINE-2D, measured on parts")
-    axes.loglog(SIZES, np.divide(ours, 1000), "C0o-", label="vdn, measured on wide")
+    axes.loglog(sizes, np.divide(ours, 1000), "C0o-", label="vdn, measured on wide")
     axes.set(xlabel="Models in the library", ylabel="Seconds a picture, one thread")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter("{x:g}")
@@ -181,35 +183,13 @@ def narrowing(args: argparse.Namespace) -> None:
     table("Narrowing on parts, one thread", ("Limit", "Median ms"), rows)
 
 
-def commands(args: argparse.Namespace) -> None:
-    parts, file = args.folder / "parts", args.scratch / "parts.vdn"
-    library, shot, picture = library_of(parts), next(shots(parts)), picture_path(scenes(parts)[0], 0)
-    library.save(file)
-    match, placed = ("match", file, "--camera", parts / "camera.json"), shot.objects[0]
-    given, folder = (shot.picture, shot.camera, placed.model, placed.pose), [picture.parent] * 8
-    jobs = {
-        "vdn --help": command("--help"),
-        "vdn match, one picture": command(*match, picture),
-        "vdn match --overlay --explain": command(*match, picture, "--overlay", args.scratch, "--explain"),
-        "vdn match, a folder eight times, one thread": command(*match, *folder, "--threads", 1),
-        "The same, two threads": command(*match, *folder, "--threads", 2),
-        "vdn group": command("group", picture),
-        "vdn query": command("query", file, "MATCH (o:Object) RETURN count(o)"),
-        "vdn info --measure 0": command("info", file, "--measure", 0),
-        "vdn explore --measure 0": command("explore", file, "--measure", 0, "-o", args.scratch / "network.html"),
-        "library.refine": lambda: library.refine(*given),
-        "library.verify": lambda: library.verify(*given),
-        "library.add, one model": lambda: library.add({"new": library.solids[placed.model]}),
-    }
-    table("Whole commands and calls on parts", ("", "Seconds"), [(name, timed(job, 2)) for name, job in jobs.items()])
-
-
 def main() -> None:
-    parts = {f.__name__: f for f in (against_the_peer, against_library_size, against_picture_size, narrowing, commands)}
+    parts = {f.__name__: f for f in (against_the_peer, against_library_size, against_picture_size, narrowing)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--peer", metavar="PYTHON")
     parser.add_argument("--cache", type=Path, default=Path("line2d-cache"))
+    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, help="of the libraries of wide")
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     args = parser.parse_args()

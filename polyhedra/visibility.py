@@ -100,23 +100,23 @@ def hidden(
         (first, last), (high, low) = _span(corners, a, b, c, 0), _span(corners, a, b, c, 1)
         for row in range(high, low + 1):
             for k in range(start[U32(row * side + first)], start[U32(row * side + last + 1)]):
-                i = U32(order[U32(k)])
-                u, v = P[i, 0], P[i, 1]
+                p = U32(order[U32(k)])
+                u, v = P[p, 0], P[p, 1]
                 wa, wb = (bu - u) * (cv - v) - (bv - v) * (cu - u), (cu - u) * (av - v) - (cv - v) * (au - u)
-                if (max(wa, wb, area - wa - wb) > margin) | result[i] | (P[i, 2] > nearest):
+                if (max(wa, wb, area - wa - wb) > margin) | result[p] | (P[p, 2] > nearest):
                     continue
                 ax, ay, az = vertices[a, 0], vertices[a, 1], vertices[a, 2]
                 bx, by, bz = vertices[b, 0] - ax, vertices[b, 1] - ay, vertices[b, 2] - az
                 cx, cy, cz = vertices[c, 0] - ax, vertices[c, 1] - ay, vertices[c, 2] - az
                 nx, ny, nz = by * cz - bz * cy, bz * cx - bx * cz, bx * cy - by * cx
-                depth = nx * (ax - points[i, 0]) + ny * (ay - points[i, 1]) + nz * (az - points[i, 2])
-                result[i] = depth > 0 and depth * depth > slack * slack * (nx * nx + ny * ny + nz * nz)
+                depth = nx * (ax - points[p, 0]) + ny * (ay - points[p, 1]) + nz * (az - points[p, 2])
+                result[p] = depth > 0 and depth * depth > slack * slack * (nx * nx + ny * ny + nz * nz)
     return result
 
 
 @inlined
-def _span(cells: np.ndarray, a: int, b: int, c: int, axis: int) -> tuple[int, int]:
-    i, j, k = np.int64(cells[a, axis]), np.int64(cells[b, axis]), np.int64(cells[c, axis])
+def _span(cells: np.ndarray, a: np.uint32, b: np.uint32, c: np.uint32, axis: int) -> tuple[int, int]:
+    i, j, k = cells[a, axis] + 0, cells[b, axis] + 0, cells[c, axis] + 0
     return min(i, j, k), max(i, j, k)
 
 

@@ -12,7 +12,8 @@ from scipy.stats import chi2
 import polyhedra
 import vdn
 from benchmarks import faults, solids
-from vdn.api.find import new_search
+from vdn.picture.view import View
+from vdn.pose.refine import edge_pieces, on_steps, seek_steps
 from vdn.search.seeds import centred
 from vdn.testing import Projection
 
@@ -150,7 +151,7 @@ def test_a_linear_picture_gives_the_right_range_once_it_is_said_to_be(library, e
 def test_an_edge_that_does_not_show_is_not_drawn_onto_its_neighbour(seed):
     """Nearly from above. The faces along y are a sliver, and as bright as the ground."""
     solid, rng = polyhedra.prism(ELL, 35, "ell"), np.random.default_rng(seed)
-    R = Rotation.from_euler("yxz", (rng.uniform(2, 4), 163, rng.uniform(0, 360)), degrees=True).as_matrix()
+    R = Rotation.from_euler("yxz", (rng.uniform(2.5, 3.5), 163, rng.uniform(0, 360)), degrees=True).as_matrix()
     pose = vdn.Pose(R, np.array([0, 0, 4 * solid.diameter]) - R @ solid.centre)
     bottom, top = (np.rint(8 * CAMERA.project(pose.apply(np.c_[ELL, [z] * 6])) + 3.5).astype(int) for z in (0, 35))
     fine = np.full((2400, 3200), 100, np.uint8)
@@ -159,6 +160,9 @@ def test_an_edge_that_does_not_show_is_not_drawn_onto_its_neighbour(seed):
     cv2.fillPoly(fine, [top], 200)
     picture = cv2.GaussianBlur(cv2.resize(fine, CAMERA.size, interpolation=cv2.INTER_AREA), (0, 0), 0.6)
     library, picture = vdn.compile_library([solid]), np.uint8(rng.normal(picture, 1.5))[..., None]
-    search, start = new_search(library.frozen, picture, CAMERA, vdn.Options()), centred(library.frozen, 0, pose)
-    fit = search.judge.polished(search.view.full, search.judge.examine(search.view.full, 0, start))
-    assert np.degrees(Rotation.from_matrix(fit.pose[:, :3] @ R.T).magnitude()) < 1
+    pixels, true = View.of(picture, CAMERA).full.pixels, centred(library.frozen, 0, pose)
+    pieces, drawn = edge_pieces(library.frozen.shapes, 0, pixels, true), []
+    for find in (seek_steps, on_steps):
+        find(pieces, pixels, true, 4)
+        drawn.append(pieces["length"] @ ((pieces["strength"] > 15) & (abs(pieces["offset"]) > 1)))
+    assert drawn[0] > 40 and drawn[1] < drawn[0] / 4

@@ -170,7 +170,7 @@ def _run_views(library: Library, views: Sequence[Job | VdnError]) -> Outcomes:
     jobs, shots = {i: job for i, job in enumerate(views) if isinstance(job, Job)}, {}
     for i, job in jobs.items():
         try:
-            shots[i] = _shot(job)
+            shots[i] = shot_of(job)
         except VdnError as error:
             outcomes[i] = error
     if shots:
@@ -181,7 +181,7 @@ def _run_views(library: Library, views: Sequence[Job | VdnError]) -> Outcomes:
     return [outcomes[i] for i in range(len(views))]
 
 
-def _shot(job: Job) -> Shot:
+def shot_of(job: Job) -> Shot:
     source = Encoded.read(job.source) if isinstance(job.source, str | os.PathLike) else job.source
     name = source.name if isinstance(source, Encoded) else None
     picture = read_picture(source, job.camera if isinstance(job.camera, Camera) else None, job.exif)

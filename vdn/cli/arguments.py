@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from vdn.cli.process import say
 from vdn.errors import VdnError
 
 if TYPE_CHECKING:
@@ -180,6 +181,24 @@ def search_of(args: argparse.Namespace) -> dict[str, Any]:
 
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="do the work on this dask.distributed cluster")
+
+
+def pictures_of(args: argparse.Namespace, counting: bool = False) -> tuple[list[Path], bool]:
+    """The pictures among the files and folders, and whether any was at fault, which has then been said.
+
+    With `counting`, a folder's are in counting order, as depth images are.
+    """
+    from vdn.picture.folders import find_pictures, in_counting_order
+
+    pictures, failed = [], False
+    for path in args.images:
+        try:
+            found = find_pictures([path])
+            pictures += in_counting_order(found) if counting else found
+        except VdnError as error:
+            say(error)
+            failed = True
+    return pictures, failed
 
 
 def executor_of(args: argparse.Namespace) -> contextlib.AbstractContextManager[Executor | None]:

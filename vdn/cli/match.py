@@ -50,16 +50,8 @@ def add_drawings(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from vdn import load
     from vdn.api.batch import Job
-    from vdn.picture.folders import find_pictures, in_counting_order
 
-    library, pictures, failed = load(args.library), [], False
-    for path in args.images:
-        try:
-            found = find_pictures([path])
-            pictures += in_counting_order(found) if args.depth else found  # as the depth images are
-        except VdnError as error:
-            say(error)
-            failed = True
+    library, (pictures, failed) = load(args.library), arguments.pictures_of(args, counting=bool(args.depth))
     each = arguments.for_each_picture(args, len(pictures))
     rig = itertools.cycle([(arguments.camera_of(own), arguments.place_of(own, library.unit)) for own in each])
     depths = arguments.depths_of(args, len(pictures)) or itertools.repeat(None)

@@ -15,9 +15,7 @@ from vdn.support.files import atomic_write, check_outputs, naming
 from vdn.support.terminal import printable
 
 if TYPE_CHECKING:
-    import numpy as np
-
-    from vdn import Camera, Inspection, Place
+    from vdn import Inspection, Place
     from vdn.api.batch import Cameras
 
 NOT_RIGHT = 3  # the exit status
@@ -58,6 +56,7 @@ def limits(text: str) -> list[float]:
 
 def run(args: argparse.Namespace) -> int:
     from vdn import Tolerances, load
+    from vdn.api.batch import Job, shot_of
     from vdn.api.verify import places_from_first
     from vdn.inspection.overlay import overlay
     from vdn.inspection.pose_file import read_pose
@@ -67,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
     solid = library.frozen.solid(library.frozen.solid_number(args.model))
     pose = read_pose(args.pose, args.model, library.unit)
     tolerances = Tolerances(**{name: getattr(args, f"{name}_tolerance") for name in TOLERANCES})
-    paths, failed = _pictures(args.images)
+    paths, failed = arguments.pictures_of(args)
     if failed and args.together:
         return 1
     views = _views(args, len(paths) if args.together else 1, library.unit)
@@ -78,7 +77,9 @@ def run(args: argparse.Namespace) -> int:
     for first in range(0, len(paths), len(views)):
         own = slice(first, first + len(views))
         try:
-            read = [_read(path, *view, args.exif) for path, view in zip(paths[own], views, strict=True)]
+            given = zip(paths[own], views, strict=True)
+            shots = (shot_of(Job(path, camera, exif=args.exif, place=place)) for path, (camera, place) in given)
+            read = [(shot.picture, shot.camera) for shot in shots]
             pictures, cameras = zip(*read, strict=True)
             with naming(paths[first]):
                 inspection = library.verify_together(pictures, cameras, args.model, pose, tolerances)
@@ -94,20 +95,6 @@ def run(args: argparse.Namespace) -> int:
     return 1 if failed else 0 if all_right else NOT_RIGHT
 
 
-def _pictures(given: Sequence[str]) -> tuple[list[Path], bool]:
-    """The pictures among files and folders, and whether any folder was at fault, which has then been said."""
-    from vdn.picture.folders import find_pictures
-
-    paths, failed = [], False
-    for path in given:
-        try:
-            paths += find_pictures([path])
-        except VdnError as error:
-            say(error)
-            failed = True
-    return paths, failed
-
-
 def _views(args: argparse.Namespace, count: int, unit: str | None) -> list[tuple[Cameras, Place | None]]:
     """The camera and the place of each of the pictures that make one verdict."""
     if args.focal == "auto":
@@ -120,15 +107,6 @@ def _views(args: argparse.Namespace, count: int, unit: str | None) -> list[tuple
     ):
         raise VdnError(f"{count} pictures together need as many --place, and one --camera or as many")
     return [(arguments.camera_of(own), arguments.place_of(own, unit)) for own in each]
-
-
-def _read(path: Path, camera: Cameras, place: Place | None, exif: Any) -> tuple[np.ndarray, Camera]:
-    from vdn import Camera, camera_from_exif, read_picture
-
-    camera = camera or camera_from_exif(path, exif)
-    picture = read_picture(path, camera if isinstance(camera, Camera) else None, exif)
-    camera = camera if isinstance(camera, Camera) else camera(picture.shape[1::-1])
-    return picture, camera.placed(place or camera.place)
 
 
 def json_line(paths: Sequence[Path], inspection: Inspection) -> str:

@@ -12,7 +12,8 @@ from vdn.camera.intrinsics import Pinhole
 from vdn.picture.noise import Noise
 
 U64 = np.uint64
-LANE, STEPS = 21, 32  # bits of a channel, and places between two pixels: a lane holds the sum of eight samples
+LANE, BITS = 21, 5  # bits of a channel, and of a place between two pixels: a lane holds the sum of eight samples
+STEPS = 1 << BITS
 LEVEL = STEPS * STEPS  # a grey level in a lane
 _ONES, _MASK = 1 | 1 << LANE | 1 << 2 * LANE, (1 << LANE) - 1
 
@@ -43,17 +44,14 @@ def _pack(flat: np.ndarray, packed: np.ndarray) -> None:
 
 @inlined
 def _lanes(packed: np.ndarray, at: int) -> int:
-    return (np.int64(packed[U64(at)]) | np.int64(packed[U64(at)]) << 32) & 255 * _ONES
+    pixel = int(packed[U64(at)] + 0)
+    return (pixel | pixel << 32) & 255 * _ONES
 
 
 @inlined
 def sample(packed: np.ndarray, width: int, x: int, y: int) -> int:
     """The lanes at a place that is given in `STEPS`, by bilinear interpolation."""
-    at, right, down = (
-        np.int64(U64(y) // U64(STEPS)) * width + np.int64(U64(x) // U64(STEPS)),
-        x & STEPS - 1,
-        y & STEPS - 1,
-    )
+    at, right, down = (y >> BITS) * width + (x >> BITS), x & STEPS - 1, y & STEPS - 1
     top = _lanes(packed, at) * (STEPS - right) + _lanes(packed, at + 1) * right
     bottom = _lanes(packed, at + width) * (STEPS - right) + _lanes(packed, at + width + 1) * right
     return top * (STEPS - down) + bottom * down

@@ -19,7 +19,7 @@ OWN_BLUR = 0.6  # pixels that sampling a picture between its pixels adds
 def blur_and_grain(image: np.ndarray) -> tuple[float, float]:
     """Standard deviations, in pixels and in grey levels, of a uint8 picture (h, w, channels)."""
     places, slopes, strengths, ripples = _sample(image, int(math.sqrt(image[..., 0].size / SAMPLES)) + 1)
-    strong = abs(slopes) >= max(np.searchsorted(strengths.cumsum(), (1 - EDGES) * len(places)), 8)
+    strong = abs(slopes) >= max(int(np.searchsorted(strengths.cumsum(), (1 - EDGES) * len(places))), 8)
     ratios = np.sort(_ratios(image, places[strong], slopes[strong]))
     ratio = ratios[int((1 - SHARPER) * len(ratios))] if len(ratios) else 1.0
     ripple = np.searchsorted(ripples.cumsum(), FLAT * len(places)).item() / 3

@@ -31,14 +31,16 @@ class Table:
         above = eye @ self.normal - self.offset / self.network.solids["diameter"][solid]
         return rest["tilt"].item(), further(rest, above).item()
 
+    def levelled(self, solid: int, pose: np.ndarray) -> np.ndarray:
+        """The rotation of the nearest stable pose."""
+        middle = pose[:, :3] @ self.rest(np.array([solid]), pose[None])["up"][0] + self.normal
+        # Two mirrors make the least turn from one unit vector to another.
+        first, second = (np.eye(3) - 2 * np.outer(n, n) / (n @ n) for n in (middle, self.normal))
+        return second @ first @ pose[:, :3]
+
     def set_down(self, solid: int, pose: np.ndarray, eye: np.ndarray) -> np.ndarray:
         """The nearest pose at rest that has its centre in the same place in the picture."""
-        now = pose[:, :3] @ self.rest(np.array([solid]), pose[None])["up"][0]
-        middle = now + self.normal  # two mirrors make the least turn from one unit vector to the other
-        turn = (np.eye(3) - 2 * np.outer(self.normal, self.normal)) @ (
-            np.eye(3) - 2 * np.outer(middle, middle) / (middle @ middle)
-        )
-        return np.c_[turn @ pose[:, :3], eye + (pose[:, 3] - eye) * self.offsets(solid, pose, eye)[1]]
+        return np.c_[self.levelled(solid, pose), eye + (pose[:, 3] - eye) * self.offsets(solid, pose, eye)[1]]
 
     def term(self, solid: int, pose: np.ndarray) -> Term:
         """Holds the feet of the nearest stable pose on the plane."""

@@ -26,7 +26,7 @@ def levelled(judge: Judge, level: Level, found: Hypothesis, others: Sequence[Hyp
     tilt, further = table.offsets(found.solid, free.pose, np.zeros(3))
     if tilt > MOST_TILT or abs(further - 1) > MOST_FURTHER:
         return free
-    start = np.c_[table.set_down(found.solid, free.pose, np.zeros(3))[:, :3], free.pose[:, 3]]
+    start = np.c_[table.levelled(found.solid, free.pose), free.pose[:, 3]]
     held = judge.polished(level, found.changed(pose=start), [table.level_term(found.solid, start, LEVEL)])
     before, after = (judge.support_of(level, found.solid, fit.stretched) for fit in (free, held))
     return held if after >= AS_SHOWN * before else free

@@ -41,7 +41,7 @@ class Observed(NamedTuple):
 
 def observe(shapes: Shapes, solid: int, source: Source, pose: np.ndarray, reaches: tuple[int, ...]) -> Observed:
     *seen, around = _observe(shapes, solid, source, np.array(pose, float, order="C"), np.array(reaches))
-    return Observed(*seen, Background(*around))  # numba is slow to return a named tuple
+    return Observed._make((*seen, Background(*around)))  # numba is slow to return a named tuple
 
 
 @kernel

@@ -151,7 +151,7 @@ def test_a_linear_picture_gives_the_right_range_once_it_is_said_to_be(library, e
 def test_an_edge_that_does_not_show_is_not_drawn_onto_its_neighbour(seed):
     """Nearly from above. The faces along y are a sliver, and as bright as the ground."""
     solid, rng = polyhedra.prism(ELL, 35, "ell"), np.random.default_rng(seed)
-    R = Rotation.from_euler("yxz", (rng.uniform(2.5, 3.5), 163, rng.uniform(0, 360)), degrees=True).as_matrix()
+    R = Rotation.from_euler("yxz", (rng.uniform(5.8, 6.6), 163, rng.uniform(0, 360)), degrees=True).as_matrix()
     pose = vdn.Pose(R, np.array([0, 0, 4 * solid.diameter]) - R @ solid.centre)
     bottom, top = (np.rint(8 * CAMERA.project(pose.apply(np.c_[ELL, [z] * 6])) + 3.5).astype(int) for z in (0, 35))
     fine = np.full((2400, 3200), 100, np.uint8)

@@ -5,7 +5,8 @@
 FOLDER keeps the scenes and their libraries; what it lacks is made first. Everything is seeded; no photograph is used,
 and no seed that the docs report on. Each picture is searched as it is and as a worse camera would give it. The
 search's own competitions are then the examples, so the weights are fitted in passes: the first searches with a rule
-of thumb, and each later one with the weights of the last. The weights in the package are never read.
+of thumb, and each later one with the weights of the last. The score is then fitted again from other seeds, and
+its members are laid side by side. The weights in the package are never read.
 """
 
 import argparse
@@ -23,14 +24,14 @@ import numpy as np
 import polyhedra
 import vdn
 from benchmarks.belonging import element_examples
-from benchmarks.descent import Examples, fit_score, fit_screen, joined, shown_together
+from benchmarks.descent import OF_MEMBER, Examples, fit_score, fit_screen, joined, shown_together, side_by_side
 from benchmarks.faults import worsened
 from benchmarks.flats import walls
 from benchmarks.truth import Record, Shot, Tolerance, library_of, objects_found, shots, which_objects
 from benchmarks.writing import SCENE
 from vdn.score.compete import settle
 from vdn.score.layers import Perceptron, Reader
-from vdn.score.weights import MEASURES, SHIPPED, UNITS, Weights, tally_measures
+from vdn.score.weights import MEASURES, MEMBERS, SHIPPED, UNITS, Weights, tally_measures
 
 TRACED = {  # folder: arguments of benchmarks.scenes
     "parts_a": "parts --seed 101 --images 24 --size 800 600 --focal 950",
@@ -107,10 +108,9 @@ class Gathered(NamedTuple):
 
 def rule_of_thumb() -> Weights:
     def linear(name: str, offset: float, **direct: float) -> Perceptron:
-        weights = np.array([direct.get(measure, 0) for measure in MEASURES[name]], np.float32)
-        return Perceptron(
-            MEASURES[name], 0 * weights[:, None], weights[:1] * 0, weights[:1] * 0, weights, np.array(offset)
-        )
+        measures = OF_MEMBER if name == "score" else MEASURES[name]
+        weights = np.array([direct.get(measure, 0) for measure in measures], np.float32)
+        return Perceptron(measures, 0 * weights[:, None], weights[:1] * 0, weights[:1] * 0, weights, np.array(offset))
 
     shapes = (len(MEASURES["reader"]), UNITS), UNITS, (UNITS + 1, UNITS), UNITS
     return Weights(
@@ -263,8 +263,9 @@ def main() -> None:
         list(pool.map(prepare, [args.folder] * len(SETS), SETS))
         for weights, data in passes(pool, args.folder):
             print(f"{len(data.contests)} competitions, {sum(c.right.any() for c in data.contests)} with a right pose")
-            last = weights
-    last.save(args.output)
+        others = pool.map(fit_score, [data.contests] * (MEMBERS - 1), range(1, MEMBERS))
+        reader, score = side_by_side([(weights.reader, weights.score), *others])
+    weights._replace(reader=reader, score=score).save(args.output)
 
 
 if __name__ == "__main__":

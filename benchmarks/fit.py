@@ -12,6 +12,7 @@ its members are laid side by side. The weights in the package are never read.
 import argparse
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from itertools import islice
@@ -244,6 +245,7 @@ def passes(pool: Executor, folder: Path) -> Iterator[tuple[Weights, Gathered]]:
     for step in PASSES:
         recent = [*recent[-1:], gathered(pool, folder, weights, step)]
         weights = fitted(pool, weights.elements, data := together(recent))
+        print(f"{len(data.contests)} competitions, {sum(c.right.any() for c in data.contests)} with a right pose")
         yield weights, data
 
 
@@ -261,8 +263,7 @@ def main() -> None:
     args = parser.parse_args()
     with loky.ProcessPoolExecutor(env=ONE_THREAD) as pool:  # sums then come in one order, whatever the cores
         list(pool.map(prepare, [args.folder] * len(SETS), SETS))
-        for weights, data in passes(pool, args.folder):
-            print(f"{len(data.contests)} competitions, {sum(c.right.any() for c in data.contests)} with a right pose")
+        [(weights, data)] = deque(passes(pool, args.folder), maxlen=1)
         others = pool.map(fit_score, [data.contests] * (MEMBERS - 1), range(1, MEMBERS))
         reader, score = side_by_side([(weights.reader, weights.score), *others])
     weights._replace(reader=reader, score=score).save(args.output)

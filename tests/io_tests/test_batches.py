@@ -1,4 +1,5 @@
 import itertools
+import json
 import os
 import pickle
 import signal
@@ -15,6 +16,7 @@ from tests import sample
 from vdn.api import batch
 from vdn.cli import main
 from vdn.cluster import connect
+from vdn.support import workers
 
 CAMERA = vdn.Camera.load(sample.CAMERA)
 PICTURE = vdn.read_picture(sample.PICTURE)
@@ -116,3 +118,19 @@ def test_a_worker_killed_midway_loses_nothing(cluster, sample_library, expected,
         os.kill(cluster.workers[0].pid, signal.SIGKILL)
         assert summary([*first, *outcomes]) == expected * 4
     assert libraries == [None] * 20  # no job had to carry the library
+
+
+def test_a_long_batch_goes_to_processes_and_gives_the_same_lines(sample_file, tmp_path, monkeypatch, capfd):
+    (tmp_path / "bad.png").write_bytes(b"no picture")
+    pictures, started, runs = [sample.PICTURE, tmp_path / "bad.png", sample.PICTURE], [], []
+    monkeypatch.setattr(
+        workers, "local_pool", lambda count, real=workers.local_pool: started.append(count) or real(count)
+    )
+    for each in (100, 1):
+        monkeypatch.setattr("vdn.cli.match.PICTURES_EACH", each)
+        status = main(
+            list(map(str, ["match", sample_file, *pictures, "--camera", sample.CAMERA, "--threads=2", "--json"]))
+        )
+        output, errors = capfd.readouterr()
+        runs.append((status, [json.loads(line)["detections"] for line in output.splitlines()], errors))
+    assert started == [2] and runs[0] == runs[1] and len(runs[0][1]) == 2 and "bad.png" in runs[0][2]

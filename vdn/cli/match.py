@@ -16,9 +16,14 @@ from vdn.support.files import atomic_write, check_outputs
 from vdn.support.terminal import printable
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+    from contextlib import AbstractContextManager
+
     from vdn.api.batch import Job
     from vdn.api.library import Library
     from vdn.report.results import Detection, Result
+
+PICTURES_EACH, COPIED_BYTES = 30, 1 << 30  # that are worth starting a process for; and of all the library's copies
 
 
 def add_parser(subparsers: Any) -> None:
@@ -100,7 +105,7 @@ def match_all(
     check_outputs((path for paths in outputs.values() for path in paths), filter(None, read))
     jobs = [replace(job, options=options | {"table": args.table}, painters=tuple(outputs)) for job in jobs]
 
-    with arguments.executor_of(args) as executor:
+    with (None if in_turn else _workers(args, library, len(jobs))) or arguments.executor_of(args) as executor:
         alone = (in_turn or len(jobs) == 1) and executor is None
         outcomes = run_in_turn(library, jobs) if alone else run_jobs(library, jobs, executor, args.threads)
         with contextlib.closing(outcomes):
@@ -119,6 +124,21 @@ def match_all(
                     with atomic_write(paths[i]) as file:
                         file.write(png)
                 yield outcome.result
+
+
+def _workers(args: argparse.Namespace, library: Library, count: int) -> AbstractContextManager[Executor] | None:
+    """Processes for a long batch, since threads take turns at a third of the work. Each has a copy of the library."""
+    from vdn.api.warm import warm_up
+    from vdn.support.threads import cores
+
+    size = sum(array.nbytes for array in library.frozen.arrays().values())
+    wanted = min(args.threads or cores(), count // PICTURES_EACH, COPIED_BYTES // size)
+    if args.scheduler or wanted < max(2, (args.threads or cores()) // 2):
+        return None
+    from vdn.support.workers import local_pool
+
+    warm_up(library.frozen)  # so that a first run compiles the kernels once, and says so
+    return local_pool(wanted)
 
 
 def check_models(args: argparse.Namespace, library: Library) -> None:

@@ -36,6 +36,7 @@ def take_over() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # names come in any script, and terminals do not
     warnings.filterwarnings("ignore", module="PIL")  # we have our own limit on pixels, and errors for damage
+    warnings.filterwarnings("ignore", "A worker was restarted")  # loky takes a large picture for a leak
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")  # loky's, as it tidies up after a kill
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # quiet: a damaged video gets one line of ours

@@ -14,10 +14,10 @@ from vdn.compile.describe import Description, describe, is_plain
 from vdn.compile.doubts import warn_of_doubts
 from vdn.compile.organise import organise
 from vdn.compile.sources import Sources, checked_unit, in_one_unit, read_solids, report
-from vdn.compile.workers import local_pool
 from vdn.errors import ModelError, VdnError
 from vdn.support.progress import tracked
 from vdn.support.terminal import printable
+from vdn.support.workers import local_pool
 
 POOLED = 100  # plain models that are worth the seconds that worker processes take to start
 PAINTING = 12  # and how many of those a model counts as, if its views must be painted

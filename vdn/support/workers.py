@@ -12,12 +12,12 @@ import loky
 
 
 @contextlib.contextmanager
-def local_pool() -> Iterator[Executor]:
-    """A process for each core. Unlike the standard pool, loky's does not run the caller's script again."""
+def local_pool(count: int | None = None) -> Iterator[Executor]:
+    """By default a process for each core. Unlike the standard pool, loky's does not run the caller's script again."""
     # Nothing is sent down this pipe. Only we hold its writing end, which the system closes even if we are killed.
     lifeline, held = multiprocessing.Pipe(duplex=False)
     with lifeline, held:
-        pool = loky.ProcessPoolExecutor(initializer=_end_with, initargs=(lifeline,))
+        pool = loky.ProcessPoolExecutor(count, initializer=_end_with, initargs=(lifeline,))
         try:
             yield pool
         finally:

@@ -1,12 +1,11 @@
 """Scenes as awkward as real photographs, as a BOP data set: printed, dented, packed, very near and very small parts.
 
-    python -m benchmarks.awkward KIND OUT --seed 7
+    python -m benchmarks.awkward {boxes,groceries,parts,relatives,studio,designs,hardware,stock,grilles} OUT --seed 7
 
 They are rasterised, in a twentieth of the time of those in `benchmarks.scenes`.
 """
 
 import argparse
-import copy
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,14 +33,12 @@ class Recipe(NamedTuple):
     untrue: tuple[float, ...]  # a scene takes one of these standard deviations of its parts' stretch
     packed: float  # the share of scenes that are a tray or a stack
     staged: bool = False  # a few parts, well lit on a bare backdrop, as an inspection station shows them
-    faint: bool = False  # that backdrop looks just as one of their faces does
-    detailed: bool = False  # real shapes, among strangers of their kind
 
 
 BOXES = Recipe((40, 420), (0.2, 0.15, 0.15, 0.5), (0.003, 0.01, 0.02), 0.15)
 GROCERIES = Recipe((90, 280), (0.0, 0.0, 0.1, 0.9), (0.005, 0.012), 0.1)
 PLAIN = Recipe((45, 380), (0.55, 0.25, 0.15, 0.05), (0.001, 0.004, 0.012), 0.15)
-DETAILED = Recipe((80, 260), (0.65, 0.3, 0.05, 0.0), (0.003, 0.008), 0.05, detailed=True)
+DETAILED = Recipe((80, 260), (0.65, 0.3, 0.05, 0.0), (0.003, 0.008), 0.05)
 STUDIO = Recipe((40, 330), (0.9, 0.1, 0.0, 0.0), (0.0005, 0.002, 0.005), 0.2, staged=True)
 KINDS = {
     "boxes": (solids.cartons, BOXES),
@@ -49,8 +46,6 @@ KINDS = {
     "parts": (solids.machined_parts, PLAIN),
     "relatives": (solids.relatives, PLAIN),
     "studio": (solids.simple_parts, STUDIO),
-    "faint": (solids.machined_parts, STUDIO._replace(pixels=(70, 380), packed=0.0, faint=True)),
-    "slender": (workshop.stock, DETAILED._replace(pixels=(45, 130))),
     **{kind: (getattr(workshop, kind), DETAILED) for kind in ("designs", "hardware", "stock", "grilles")},
 }
 
@@ -146,8 +141,7 @@ def scene(
         bodies.append(Body(corners, shape.normals @ pose.R.T, raster.texels_of(shape.corners, tiles), colour, gloss))
     lens = lens_at(pixels, 20 + max(np.linalg.norm(b.corners, axis=2).max() for b in bodies), rng)
     if recipe.staged:
-        colour = _like_a_face(bodies, lens, surfaces, reach, rng) if recipe.faint else rng.uniform(0.1, 0.7)
-        backdrop = surfaces._replace(grounds=[np.full((8, 8, 3), colour, np.float32)])
+        backdrop = surfaces._replace(grounds=[np.full((8, 8, 3), rng.uniform(0.1, 0.7), np.float32)])
         light = raster.light(bodies, lens, backdrop, 2 * reach + DIAMETER, rng, shade=rng.choice([0, 0.3, 1]))
         light = light.mean(axis=2, keepdims=True).repeat(3, axis=2) if rng.random() < 0.6 else light
         exposure = tuple(np.array([0.35, 1.0]) * np.percentile(light, 98) / np.percentile(light, 99.95))
@@ -158,17 +152,6 @@ def scene(
     )
     shown = zip(numbers, poses, raster.visible_shares(bodies, lens), strict=True)
     return picture, lens.K, [Part(n, lens.to_camera @ pose.matrix, share) for n, pose, share in shown if n is not None]
-
-
-def _like_a_face(
-    bodies: list[Body], lens: Lens, surfaces: Textures, reach: float, rng: np.random.Generator
-) -> np.ndarray:
-    """The backdrop's colour that makes it as bright as some face, in the light that `rng` will draw next."""
-    trial, white = copy.deepcopy(rng), surfaces._replace(grounds=[np.ones((8, 8, 3), np.float32)])
-    light = raster.light(bodies, lens, white, 2 * reach + DIAMETER, trial, shade=trial.choice([0, 0.3, 1]))
-    shown = rasterised(lens.projected(np.concatenate([body.corners for body in bodies])), lens.size)[1]
-    face = shown == trial.choice(np.unique(shown))
-    return np.median(light[face], axis=0) / np.median(light, axis=(0, 1)) * trial.uniform(0.93, 1.07)
 
 
 def as_made(mesh: Trimesh, recipe: Recipe) -> list[Shape]:
@@ -186,8 +169,8 @@ def main() -> None:
     args = parser.parse_args()
     (family, recipe), rng = KINDS[args.kind], np.random.default_rng([args.seed, 3])
     meshes, surfaces = family(rng), textures(rng)
-    write_models(args.out, meshes, recipe.detailed)
-    makers = solids.stranger, solids.stranger, solids.grocery, workshop.design if recipe.detailed else solids.grocery
+    write_models(args.out, meshes, recipe is DETAILED)
+    makers = solids.stranger, solids.stranger, solids.grocery, workshop.design if recipe is DETAILED else solids.grocery
     strangers = [Shape.of(makers[i % len(makers)](rng)) for i in range(STRANGERS)]
     models, truth = [as_made(mesh, recipe) for mesh in meshes.values()], []
     for image in range(args.images):

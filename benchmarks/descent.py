@@ -4,18 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from vdn.network.models import starts
 from vdn.score.layers import WHOLE_EDGE, Perceptron, Read, Reader, Shown
-from vdn.score.weights import MEASURES, POSE_MEASURES, UNITS
+from vdn.score.weights import MEASURES, UNITS
 
 HIDDEN, SCREEN_HIDDEN = 48, 16  # units
 BATCH = 48  # competitions
 EPOCHS, FEWEST_STEPS = 12, 3000
 RATE, DECAY = 0.004, 0.1  # Adam's, at the start
 F32 = np.float32
-OF_MEMBER = (*POSE_MEASURES, *(f"pooled_{unit}" for unit in range(2 * UNITS)))  # the measures of one score alone
 
 
 class Examples(NamedTuple):
@@ -68,7 +66,7 @@ def fit_score(contests: Sequence[Examples], seed: int = 0) -> tuple[Reader, Perc
     by_piece, by_pose = _Scale.of(sample.shown.readings), _Scale.of(sample.measured)
     shapes = (len(MEASURES["reader"]), UNITS), (UNITS,), (UNITS + 1, UNITS), (UNITS,)
     reader = Reader(MEASURES["reader"], *(_drawn(shape, rng) for shape in shapes))
-    score = _new_perceptron(OF_MEMBER, HIDDEN, rng)
+    score = _new_perceptron(MEASURES["score"], HIDDEN, rng)
 
     def gradients(chosen: np.ndarray) -> list[np.ndarray]:
         batch = joined([contests[i] for i in chosen])
@@ -84,23 +82,6 @@ def fit_score(contests: Sequence[Examples], seed: int = 0) -> tuple[Reader, Perc
     piece, bias = by_piece.fold(reader.piece, reader.piece_bias)
     unscaled = _Scale(*(np.r_[own, np.full(2 * UNITS, rest)] for own, rest in zip(by_pose, (0, 1), strict=True)))
     return reader._replace(piece=piece, piece_bias=bias), unscaled.folded(score)
-
-
-def side_by_side(members: Sequence[tuple[Reader, Perceptron]]) -> tuple[Reader, Perceptron]:
-    """One wide network that gives the mean of their log odds. Each member's errors are partly its own, and cancel."""
-    (readers, scores), count = zip(*members, strict=True), len(members)
-    _, piece, piece_bias, edge, edge_bias = zip(*readers, strict=True)
-    _, hidden, bias, output, direct, offset = zip(*scores, strict=True)
-    edges = np.vstack([block_diag(*(own[:-1] for own in edge)), np.hstack([own[-1] for own in edge])])
-    reader = Reader(MEASURES["reader"], np.hstack(piece), np.hstack(piece_bias), edges, np.hstack(edge_bias))
-
-    def widened(layers: Sequence[np.ndarray]) -> np.ndarray:
-        shared, *pooled = zip(*(np.split(own, [-2 * UNITS, -UNITS]) for own in layers), strict=True)
-        return np.vstack([np.hstack(shared), *(block_diag(*own) for own in pooled)])
-
-    straight = widened([own[:, None] for own in direct]).mean(axis=1)
-    layers = widened(hidden), np.hstack(bias), np.hstack(output) / count, straight, np.mean(offset)
-    return reader, Perceptron(MEASURES["score"], *layers)
 
 
 class _Scale(NamedTuple):

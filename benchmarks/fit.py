@@ -5,14 +5,12 @@
 FOLDER keeps the scenes and their libraries; what it lacks is made first. Everything is seeded; no photograph is used,
 and no seed that the docs report on. Each picture is searched as it is and as a worse camera would give it. The
 search's own competitions are then the examples, so the weights are fitted in passes: the first searches with a rule
-of thumb, and each later one with the weights of the last. The score is then fitted again from other seeds, and
-its members are laid side by side. The weights in the package are never read.
+of thumb, and each later one with the weights of the last. The weights in the package are never read.
 """
 
 import argparse
 import subprocess
 import sys
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from itertools import islice
@@ -25,14 +23,14 @@ import numpy as np
 import polyhedra
 import vdn
 from benchmarks.belonging import element_examples
-from benchmarks.descent import OF_MEMBER, Examples, fit_score, fit_screen, joined, shown_together, side_by_side
+from benchmarks.descent import Examples, fit_score, fit_screen, joined, shown_together
 from benchmarks.faults import worsened
 from benchmarks.flats import walls
 from benchmarks.truth import Record, Shot, Tolerance, library_of, objects_found, shots, which_objects
 from benchmarks.writing import SCENE
 from vdn.score.compete import settle
 from vdn.score.layers import Perceptron, Reader
-from vdn.score.weights import MEASURES, MEMBERS, SHIPPED, UNITS, Weights, tally_measures
+from vdn.score.weights import MEASURES, SHIPPED, UNITS, Weights, tally_measures
 
 TRACED = {  # folder: arguments of benchmarks.scenes
     "parts_a": "parts --seed 101 --images 24 --size 800 600 --focal 950",
@@ -74,8 +72,6 @@ AWKWARD = {  # kind of benchmarks.awkward: sets, and pictures in each
     "grilles": (2, 40),
     "groceries": (4, 130),
     "studio": (6, 130),
-    "faint": (3, 130),
-    "slender": (2, 60),
 }
 SETS = {name: f"scenes {recipe}" for name, recipe in TRACED.items()} | {
     f"awkward_{kind}_{i}": f"awkward {kind} --seed {1000 + 100 * number + i} --images {images}"
@@ -90,7 +86,7 @@ SURE = 4.0  # log odds at which a search leaves a part: later than usual, so tha
 SCREENED, ELEMENT_UNITS = 40, 32  # pictures of each set that the screen of elements is fitted on, and its size
 SAMPLED = 60  # completed matches of each search
 FLOOR, CONTENDERS = -6.0, 10  # competitions down to these log odds are examples, with so many of their best poses
-PASSES = 24, 6, 1  # each takes every so many-th picture
+PASSES = 24, 7, 3, 1  # each takes every so many-th picture
 TRUE, UNTRUE, ROUGH = Tolerance(5, 0.025), Tolerance(5, 0.055), Tolerance(8, 0.06)  # the last, before refinement
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
 
@@ -109,9 +105,10 @@ class Gathered(NamedTuple):
 
 def rule_of_thumb() -> Weights:
     def linear(name: str, offset: float, **direct: float) -> Perceptron:
-        measures = OF_MEMBER if name == "score" else MEASURES[name]
-        weights = np.array([direct.get(measure, 0) for measure in measures], np.float32)
-        return Perceptron(measures, 0 * weights[:, None], weights[:1] * 0, weights[:1] * 0, weights, np.array(offset))
+        weights = np.array([direct.get(measure, 0) for measure in MEASURES[name]], np.float32)
+        return Perceptron(
+            MEASURES[name], 0 * weights[:, None], weights[:1] * 0, weights[:1] * 0, weights, np.array(offset)
+        )
 
     shapes = (len(MEASURES["reader"]), UNITS), UNITS, (UNITS + 1, UNITS), UNITS
     return Weights(
@@ -154,7 +151,7 @@ def trials_on_scenes(dataset: Path, step: int) -> Iterator[Trial]:
         yield from (Trial(library, shot, tolerance) for library in ((whole, fewer)[first], *larger))
         if not slow and tolerance is TRUE:  # few, quick, and the most like photographs
             yield from (Trial(narrowed(whole, shot, rng, [(0.5, 0.5)]), shot, tolerance) for _ in range(2))
-        if "studio" in dataset.name or "faint" in dataset.name:
+        if "studio" in dataset.name:
             yield Trial(narrowed(whole, shot, rng, [(1, 0)]), shot, tolerance)
         if ("studio" in dataset.name or "relatives" in dataset.name) and i % 3 == 0:
             yield Trial(mistaken(whole, shot, rng), shot, tolerance)
@@ -245,7 +242,6 @@ def passes(pool: Executor, folder: Path) -> Iterator[tuple[Weights, Gathered]]:
     for step in PASSES:
         recent = [*recent[-1:], gathered(pool, folder, weights, step)]
         weights = fitted(pool, weights.elements, data := together(recent))
-        print(f"{len(data.contests)} competitions, {sum(c.right.any() for c in data.contests)} with a right pose")
         yield weights, data
 
 
@@ -263,10 +259,10 @@ def main() -> None:
     args = parser.parse_args()
     with loky.ProcessPoolExecutor(env=ONE_THREAD) as pool:  # sums then come in one order, whatever the cores
         list(pool.map(prepare, [args.folder] * len(SETS), SETS))
-        [(weights, data)] = deque(passes(pool, args.folder), maxlen=1)
-        others = pool.map(fit_score, [data.contests] * (MEMBERS - 1), range(1, MEMBERS))
-        reader, score = side_by_side([(weights.reader, weights.score), *others])
-    weights._replace(reader=reader, score=score).save(args.output)
+        for weights, data in passes(pool, args.folder):
+            print(f"{len(data.contests)} competitions, {sum(c.right.any() for c in data.contests)} with a right pose")
+            last = weights
+    last.save(args.output)
 
 
 if __name__ == "__main__":

@@ -51,16 +51,3 @@ def test_a_fit_learns_that_one_bad_edge_condemns_a_pose(monkeypatch):
     assert (
         (weights.score.log_odds(np.c_[unseen.measured, weights.reader.read(unseen.shown).poses]) > 0) == unseen.right
     ).mean() > 0.93
-
-
-def test_networks_side_by_side_give_the_mean_of_their_log_odds(monkeypatch):
-    monkeypatch.setattr(descent, "FEWEST_STEPS", 5)
-    rng = np.random.default_rng(3)
-    measured = np.float32(rng.normal(size=(6, 1, len(POSE_MEASURES))))
-    contests = [descent.Examples(row, row[:, 0] > 0, np.zeros(1, int), shown(rng, [5])) for row in measured]
-    members, data = [descent.fit_score(contests, seed) for seed in range(2)], descent.joined(contests)
-    first, second, both = (
-        score.log_odds(np.c_[data.measured, reader.read(data.shown).poses])
-        for reader, score in (*members, descent.side_by_side(members))
-    )
-    assert abs(first - second).min() > 0.01 and both == pytest.approx((first + second) / 2, abs=1e-4)

@@ -121,16 +121,22 @@ def test_a_worker_killed_midway_loses_nothing(cluster, sample_library, expected,
 
 
 def test_a_long_batch_goes_to_processes_and_gives_the_same_lines(sample_file, tmp_path, monkeypatch, capfd):
-    (tmp_path / "bad.png").write_bytes(b"no picture")
-    pictures, started, runs = [sample.PICTURE, tmp_path / "bad.png", sample.PICTURE], [], []
-    monkeypatch.setattr(
-        workers, "local_pool", lambda count, real=workers.local_pool: started.append(count) or real(count)
+    (bad := tmp_path / "bad.png").write_bytes(b"no picture")
+    command = (
+        "match",
+        sample_file,
+        sample.PICTURE,
+        bad,
+        sample.PICTURE,
+        "--camera",
+        sample.CAMERA,
+        "--threads=2",
+        "--json",
     )
+    real, started, runs = workers.local_pool, [], []
+    monkeypatch.setattr(workers, "local_pool", lambda count: started.append(count) or real(count))
     for each in (100, 1):
         monkeypatch.setattr("vdn.cli.match.PICTURES_EACH", each)
-        status = main(
-            list(map(str, ["match", sample_file, *pictures, "--camera", sample.CAMERA, "--threads=2", "--json"]))
-        )
-        output, errors = capfd.readouterr()
+        status, (output, errors) = main(list(map(str, command))), capfd.readouterr()
         runs.append((status, [json.loads(line)["detections"] for line in output.splitlines()], errors))
     assert started == [2] and runs[0] == runs[1] and len(runs[0][1]) == 2 and "bad.png" in runs[0][2]

@@ -30,25 +30,21 @@ class Classes(NamedTuple):
 
 def classes_of(network: Frozen) -> Classes:
     if network not in _CLASSES:
-        rows, blocks, means = zip(*(_classes_of_node(network, *own) for own in _tested(network)), strict=True)
-        block_start = starts(own.size + mean.size for own, mean in zip(blocks, means, strict=True))
+        each = [
+            _classes_of_node(network, node, max(size - 2, 0)) for node, size in enumerate(network.nodes.size.tolist())
+        ]
+        block_start = starts(blocks.size + means.size for _, blocks, means in each)
         _CLASSES[network] = Classes(
-            starts(map(len, blocks)),
+            starts(len(blocks) for _, blocks, _ in each),
             block_start,
-            block_start[1:] - [mean.size for mean in means],
-            np.concatenate(rows, dtype=np.int32),
-            np.concatenate([part for both in zip(blocks, means, strict=True) for part in both], axis=None),
+            block_start[1:] - np.array([means.size for _, _, means in each], int),
+            np.concatenate([np.empty(0, int), *(rows for rows, _, _ in each)], dtype=np.int32),
+            np.concatenate([np.empty(0, np.float32), *(part for _, *both in each for part in both)], axis=None),
         )
     return _CLASSES[network]
 
 
 _CLASSES: WeakKeyDictionary[Frozen, Classes] = WeakKeyDictionary()
-
-
-def _tested(network: Frozen) -> list[tuple[int, int]]:
-    """Each node up to the last that occurs, and its triples."""
-    last = np.flatnonzero(np.diff(network.occurrences.start)).max(initial=0)
-    return list(enumerate(np.maximum(network.nodes.size[: last + 1].astype(int) - 2, 0).tolist()))
 
 
 def _classes_of_node(network: Frozen, node: int, triples: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

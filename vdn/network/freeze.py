@@ -159,7 +159,7 @@ def _occurrences(
         lines.append(own)
         corners.append(corner_shapes(vectors[:, order]))
         forms.append(rigidity_forms(vectors[:, order]).ravel() if len(order) > 2 else np.empty(0, np.float32))
-        totals.append(np.concatenate([np.empty(0), *(h["shares"] for h in held)]).sum())
+        totals.append(sum(float(h["shares"].sum()) for h in held))
     return Occurrences(
         start=starts(map(len, lines)),
         order=_rows(orders),

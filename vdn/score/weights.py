@@ -23,7 +23,7 @@ from vdn.score.layers import Perceptron, Reader
 from vdn.score.readings import READINGS
 
 SHIPPED = Path(__file__).with_name("weights.json")
-MEMBERS, UNITS = 2, 32  # the score is the mean of so many networks, side by side; and the units of each one's reader
+UNITS = 32  # of each of the reader's layers
 
 
 class Sight(NamedTuple):
@@ -57,10 +57,7 @@ MEASURES = {
     "completed": _tally_names(TALLY),
     "aligned": _tally_names(ALIGNMENT),
     "reader": READINGS,
-    "score": (
-        *POSE_MEASURES,
-        *(f"{pooled}_{unit}" for pooled in ("mean", "log_count") for unit in range(MEMBERS * UNITS)),
-    ),
+    "score": (*POSE_MEASURES, *(f"{pooled}_{unit}" for pooled in ("mean", "log_count") for unit in range(UNITS))),
 }
 
 

@@ -148,7 +148,8 @@ class Search:
                 self._seek_ground(rounds)
                 for proposer in () if self.options.budget else rounds.proposers:
                     proposer.allow_more()
-            if self._is_done() or self._has_run_dry(rounds, done - last_find):
+            busy = busy and not self._has_run_dry(rounds, done - last_find)
+            if self._is_done():
                 break
         self._refine(rounds, patient=False)  # rivals that are still waiting
         promising = rounds.promising or (busy and done in (last_lead, last_find))

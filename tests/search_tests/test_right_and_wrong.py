@@ -166,3 +166,15 @@ def test_an_edge_that_does_not_show_is_not_drawn_onto_its_neighbour(seed):
         find(pieces, pixels, true, 4)
         drawn.append(pieces["length"] @ ((pieces["strength"] > 15) & (abs(pieces["offset"]) > 1)))
     assert drawn[0] > 40 and drawn[1] < drawn[0] / 4
+
+
+def test_a_section_that_leaves_the_picture_is_not_slid_along_itself():
+    solid = polyhedra.prism([(0, 0), (40, 0), (40, 5), (5, 5), (5, 40), (0, 40)], 500, "angle")
+    library, camera, slid = vdn.compile_library([solid]), vdn.Camera.from_focal(800, (640, 480)), []
+    for rng in map(np.random.default_rng, range(8)):
+        angles = rng.uniform(0, 360), 90 + rng.uniform(-15, 15), rng.uniform(-20, 20)
+        R = Rotation.from_euler("zyz", angles, degrees=True).as_matrix()
+        pose = vdn.Pose(R, np.array([170, 0, 700]) - R @ solid.centre)
+        for found in library.match(pictured(solid, pose, camera), camera).detections:
+            slid.append(abs(R[:, 2] @ (found.pose.apply(solid.centre) - pose.apply(solid.centre))))
+    assert 0 < max(slid) < 15

@@ -27,6 +27,7 @@ from vdn.search.options import Options
 from vdn.search.proposals import Proposer
 from vdn.search.relations import RelationProposer, due_to_relations
 from vdn.search.rounds import LENIENCY, Rounds
+from vdn.search.sections import slid_and_turned
 from vdn.search.seeds import AGAIN, Seed, pulled_in
 from vdn.support.threads import Threads
 
@@ -190,6 +191,8 @@ class Search:
             return self.judge.examine(level, found.solid, pose, AGAIN).changed(origin=found.origin)
 
         starts = [(h, pose) for h in best for pose in self.judge.network.turned_by_twins(h.solid, h.pose)]
+        accepted = (h for h in best if h.log_odds > ACCEPTED)
+        starts += [(h, pose) for h in accepted for pose in slid_and_turned(self.judge.network.shapes, h)]
         starts += [(found, found.pose) for found in best if found.log_odds < self.sure]
         for found in self.threads.map(examined, starts if time.perf_counter() < self.deadline else []):
             self._record(found)

@@ -19,7 +19,7 @@ from vdn.score.belonging import belonging
 from vdn.score.compete import ACCEPTED, HOPELESS, RECOVERY, Referee, Verdict, settle
 from vdn.score.ground import Grounds
 from vdn.score.hypothesis import Hypothesis, Judge, standing
-from vdn.search.figures import FigureProposer
+from vdn.search.figures import FigureProposer, crowding_of
 from vdn.search.guide import Guide
 from vdn.search.narrow import Narrowing
 from vdn.search.observer import Observer
@@ -36,7 +36,7 @@ SMALLEST, LARGEST, GROWTH = 0.5, 100.0, 0.8  # effort grows as this power of the
 MATCHES, ROUNDS = 12_000, 9  # the usual budget, at that effort
 PARTS = 12  # that it is meant for: past so many, each object verified adds to the effort
 PATIENCE = 2  # past `ROUNDS`, a search goes on until so many rounds in a row have found nothing
-SEVERAL, DRY = 3, 85.0  # with so many objects it may end sooner, at these pixels unexplained for each barren round
+SEVERAL, DRY = 3, 85.0  # with so many objects, it ends at these pixels unexplained for each barren round; fewer, less
 RELATIONS_SHARE = 0.5  # of the budget at most, in a library that has figures too
 HARDER = 8  # rounds more, where nothing is verified
 SECOND_LOOK = 3  # rounds, where the best pose broke a physical limit
@@ -158,7 +158,10 @@ class Search:
 
     def _has_run_dry(self, rounds: Rounds, barren: int) -> bool:
         """Whether the parts seem to be found: the more rounds were `barren`, the more may be left unexplained."""
-        return len(self.verified) >= SEVERAL and not rounds.promising and rounds.unexplained < DRY * (barren + 0.5)
+        if rounds.promising or (len(self.verified) < SEVERAL and barren < PATIENCE):
+            return False
+        found = min(len(self.verified) / SEVERAL, 1.0) ** 2
+        return rounds.unexplained < found * DRY * (barren + 0.5) / crowding_of(self.judge.network)
 
     def _seek_ground(self, rounds: Rounds) -> None:
         """Once verified objects agree on the ground, the poses that rest on it go first."""
@@ -170,7 +173,8 @@ class Search:
 
     def _look_harder(self, rounds: Rounds) -> None:
         """Figures are quick to match. The less that they have found, the longer their unlikely poses get a turn."""
-        if (count := HARDER // (1 + len(self.verified))) > 1 and not self._is_done():
+        count = HARDER // (1 + len(self.verified))
+        if count > 1 and not (self._is_done() or self._has_run_dry(rounds, PATIENCE)):
             rounds.leniency = LENIENCY
             self._repeat(rounds, count)
 

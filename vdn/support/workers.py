@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from multiprocessing.connection import Connection, wait
 
+import cv2
 import loky
 
 
@@ -29,4 +30,5 @@ def _end_with(lifeline: Connection) -> None:
         wait([lifeline])
         os._exit(1)
 
+    cv2.setNumThreads(1)  # the other cores have workers of their own
     threading.Thread(target=watch, daemon=True).start()

@@ -6,7 +6,6 @@ import pytest
 
 import vdn
 from benchmarks import solids
-from benchmarks.flats import markers
 from tests.search_tests.test_right_and_wrong import CAMERA, pictured, posed
 from vdn.network.classes import FORMS, OPENED, SHARE, WIDTH, classes_of
 from vdn.picture.elements import elements_of
@@ -17,7 +16,10 @@ from vdn.score.weights import shipped_weights
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_part_comes_before_the_marker_board_around_it(bench, seed):
-    board = cv2.resize(markers(np.random.default_rng(seed)), (640, 480), interpolation=cv2.INTER_AREA) ** 0.45 * 255
+    cells = np.ones((10, 9, 13, 9))
+    cells[:, :7, :, :7] = np.pad(np.random.default_rng(seed).random((10, 5, 13, 5)) < 0.5, ((0, 0), (1, 1)) * 2)
+    board = cv2.resize(np.kron(cells.reshape(90, 117), np.ones((8, 8))), (640, 480), interpolation=cv2.INTER_AREA)
+    board = np.dstack([30 + 190 * board] * 3)
     board[130:350, 200:440] = bench.picture(("ell", bench.pose("ell")))[130:350, 200:440]
     level = View.of(np.uint8(cv2.GaussianBlur(board, (0, 0), 0.7)), bench.camera).full
     elements = elements_of(level.scene, level.arcs)

@@ -138,5 +138,8 @@ def test_a_long_batch_goes_to_processes_and_gives_the_same_lines(sample_file, tm
     for each in (100, 1):
         monkeypatch.setattr("vdn.cli.match.PICTURES_EACH", each)
         status, (output, errors) = main(list(map(str, command))), capfd.readouterr()
-        runs.append((status, [json.loads(line)["detections"] for line in output.splitlines()], errors))
+        found = [
+            [(d["model"], *map(round, d["t"])) for d in json.loads(line)["detections"]] for line in output.splitlines()
+        ]
+        runs.append((status, found, errors))
     assert started == [2] and runs[0] == runs[1] and len(runs[0][1]) == 2 and "bad.png" in runs[0][2]

@@ -19,7 +19,7 @@ from vdn.score.belonging import belonging
 from vdn.score.compete import ACCEPTED, HOPELESS, RECOVERY, Referee, Verdict, settle
 from vdn.score.ground import Grounds
 from vdn.score.hypothesis import Hypothesis, Judge, standing
-from vdn.search.figures import FigureProposer, crowding_of
+from vdn.search.figures import FigureProposer
 from vdn.search.guide import Guide
 from vdn.search.narrow import Narrowing
 from vdn.search.observer import Observer
@@ -161,7 +161,7 @@ class Search:
         if rounds.promising or (len(self.verified) < SEVERAL and barren < PATIENCE):
             return False
         found = min(len(self.verified) / SEVERAL, 1.0) ** 2
-        return rounds.unexplained < found * DRY * (barren + 0.5) / crowding_of(self.judge.network)
+        return rounds.unexplained < found * DRY * (barren + 0.5)
 
     def _seek_ground(self, rounds: Rounds) -> None:
         """Once verified objects agree on the ground, the poses that rest on it go first."""

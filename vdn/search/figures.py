@@ -9,7 +9,6 @@ import numpy as np
 
 from vdn.match.matcher import Correspondences, Matcher
 from vdn.match.specialize import CANDIDATE, Wanted
-from vdn.network.arrays import Frozen
 from vdn.picture.grid import CELL
 from vdn.picture.view import Level
 from vdn.pose.complete import surroundings_of
@@ -27,12 +26,8 @@ from vdn.support.threads import Threads
 
 EXTENDED, SPECIALIZED, SOLVED = 350, 450, 600  # what each stage takes in one round, at an effort of one
 EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR = 0.01, 0.002, 0.0005  # two priorities and a probability
-USUAL_MODELS, CROWDING = 20, 0.13  # among more, a match has more look-alikes: work grows as this power
+USUAL_MODELS, CROWDING = 20, 0.13  # among more, a match has more look-alikes: poses grow as this power
 NEARLY_FULL = 0.8  # of the budget
-
-
-def crowding_of(network: Frozen) -> float:
-    return max(len(network.labels["objects"]) / USUAL_MODELS, 1.0) ** CROWDING
 
 
 class FigureProposer:
@@ -48,7 +43,7 @@ class FigureProposer:
         self.wanted = Wanted(
             CANDIDATE_FLOOR, matcher.network.object_priors, np.empty((0, 2)), shapes.line_start, shapes.vectors
         )
-        self.crowding = crowding_of(matcher.network)
+        self.crowding = max(len(shapes.slack) / USUAL_MODELS, 1.0) ** CROWDING
         self.candidates, self.poses, self.begun = np.empty(0, CANDIDATE), 0, False
 
     def advance(self, effort: float) -> tuple[bool, np.ndarray]:

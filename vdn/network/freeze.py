@@ -106,7 +106,7 @@ def _table(
 ) -> Table:
     matched = nx.MultiDiGraph()  # a subgraph's copy would walk all of their specializations
     matched.add_nodes_from((node, graph.nodes[node]) for node in structural)
-    matched.add_edges_from(graph.in_edges(structural, data=True))
+    matched.add_edges_from(edge for edge in graph.in_edges(structural, data=True) if edge[0] in matched)
     entries = list(extensions(matched, list(nx.lexicographical_topological_sort(matched))))
     entries.sort(key=lambda e: (e.link is None, -nodes.prior[number[e.successor]]))  # the likeliest first
     filed = [

@@ -266,9 +266,7 @@ class Library:
         """
         from vdn.compile.compiler import compile_network
 
-        with uncollected():
-            kept = self._descriptions().values()
-        return _frozen(compile_network(models, kept, unit, skip_bad, executor, progress))
+        return _frozen(compile_network(models, self._descriptions().values(), unit, skip_bad, executor, progress))
 
     def remove(self, names: str | Iterable[str]) -> Library:
         """A new library without these models.
@@ -284,6 +282,7 @@ class Library:
             raise LibraryError("that would remove every model of the library")
         return _frozen(organise(kept, self.unit))
 
+    @uncollected()
     def _descriptions(self) -> dict[str, Description]:
         from vdn.compile.organise import descriptions_in
         from vdn.network.freeze import thaw

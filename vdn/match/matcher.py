@@ -55,8 +55,8 @@ class Matcher:
         self.tested, self.largest = 0, MAX_ELEMENTS  # occurrences; and elements of a match
         sizes = np.minimum(network.nodes.size, len(TO_EXTEND) - 1)
         self.to_extend = TO_EXTEND[sizes] * np.c_[network.table.combinable.any(axis=(0, 2))]
-        self.occurring = np.diff(network.occurrences.start)
-        telling = np.where(sizes <= 3, 1 / (1 + self.occurring / COMMON), 1) * (self.occurring > 0)
+        occurring = np.diff(network.occurrences.start)
+        telling = np.where(sizes <= 3, 1 / (1 + occurring / COMMON), 1) * (occurring > 0)
         self.to_verify = TO_VERIFY[sizes] * telling[:, None]
         if 1 in network.nodes.size:
             self._match_lines()

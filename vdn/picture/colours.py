@@ -1,5 +1,6 @@
 """Colours in units of what can just be told apart, and how common each is in a picture."""
 
+import math
 from typing import Any
 
 import cv2
@@ -27,6 +28,12 @@ def bin_of(colour: Any) -> tuple[int, int, int]:
     """Its red, blue and lightness. Bins widen away from grey, as shading changes a strong hue more."""
     red, blue = colour.red / (1 + abs(colour.red) / 8), colour.blue / (1 + abs(colour.blue) / 8)
     return int(FINER * red + HUES / 2 + 0.5) % HUES, int(FINER * blue + HUES / 2 + 0.5) % HUES, int(colour.light)
+
+
+@inlined
+def squashed(value: float) -> float:
+    """About ln(1 + |value|), with its sign, at the cost of two roots."""
+    return math.copysign(3 * (math.sqrt(math.sqrt(1 + abs(value))) - 1), value)
 
 
 def commonness(image: np.ndarray) -> np.ndarray:

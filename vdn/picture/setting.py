@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from polyhedra.jit import inlined, kernel
-from vdn.picture.colours import COLOUR, DARK, bin_of, set_colour
+from vdn.picture.colours import COLOUR, DARK, bin_of, set_colour, squashed
 from vdn.picture.pixels import Pixels
 
 ALONG, ACROSS = 5, (-11.0, -6.0, -2.5, 0.0, 2.5, 6.0, 11.0)  # places on an element, and pixels to each side there
@@ -82,12 +82,6 @@ def settings_of(elements: np.ndarray, joined: np.ndarray, pixels: Pixels, common
 
 
 @inlined
-def _soft_log(value: float) -> float:
-    """About ln(1 + value), at the cost of two roots."""
-    return 3 * (math.sqrt(math.sqrt(1 + max(value, 0.0))) - 1)
-
-
-@inlined
 def _place(element: Any, i: int) -> tuple[complex, complex]:
     """The ith of the places along an element, and a normal there."""
     if not element.roundness:
@@ -145,12 +139,12 @@ def _own(element: Any, joined: bool, seen: np.ndarray) -> Own:
         joined=np.float64(joined),
         log_odds=math.log(chance / (1.01 - chance)),
         log_length=0.5 * math.log(element.axis.real**2 + element.axis.imag**2 + 1.0),
-        step=_soft_log(step / ALONG),
-        least_step=_soft_log(least),
-        far_step=_soft_log(far / ALONG),
+        step=squashed(step / ALONG),
+        least_step=squashed(least),
+        far_step=squashed(far / ALONG),
         steadiness=abs(signed) / (3 * step + 1),
-        ridge=_soft_log(ridge / ALONG),
-        hue=_soft_log(100 * hue / ALONG),
+        ridge=squashed(ridge / ALONG),
+        hue=squashed(100 * hue / ALONG),
     )
 
 
@@ -166,11 +160,11 @@ def _side(seen: np.ndarray, columns: tuple[int, int, int], common: np.ndarray, c
         light, share, of_hue = light + colour.light, share + common[red, blue, level], of_hue + common[red, blue, -1]
     return Side(
         light / 3,
-        _soft_log(30 * share),
-        _soft_log(30 * of_hue),
-        _soft_log(uneven / ALONG),
-        _soft_log(further / ALONG),
-        _soft_log(along / ALONG),
+        squashed(30 * share),
+        squashed(30 * of_hue),
+        squashed(uneven / ALONG),
+        squashed(further / ALONG),
+        squashed(along / ALONG),
     )
 
 
@@ -216,7 +210,7 @@ def _look_around(elements: np.ndarray, near: np.ndarray, far: np.ndarray, ends: 
         a = ends[_cell(element.centre - element.axis, END_CELL, ends.shape)] - element.probability
         b = ends[_cell(element.centre + element.axis, END_CELL, ends.shape)] - element.probability
         named = _crowd(near, y, x, turn, rows[e, _STEP])[:] + _crowd(far, y, x, turn, rows[e, _STEP])[:]
-        for k, value in enumerate((*named, _soft_log(4 * min(a, b)), _soft_log(4 * max(a, b)))):
+        for k, value in enumerate((*named, squashed(4 * max(min(a, b), 0)), squashed(4 * max(a, b, 0)))):
             rows[e, _LOCAL + k] = value
 
 
@@ -230,10 +224,10 @@ def _crowd(sums: np.ndarray, y: int, x: int, turn: int, step: float) -> Crowd:
         parallel += weight * sums[y, x, 3 + (turn + k) % TURNS]
         square += weight * sums[y, x, 3 + (turn + k + TURNS // 2) % TURNS]
     return Crowd(
-        _soft_log(sums[y, x, 0] / 20),
+        squashed(sums[y, x, 0] / 20),
         np.float64(sums[y, x, 1] / (sums[y, x, 0] + 1) - step),
-        _soft_log(sums[y, x, 2] / 20),
-        _soft_log(parallel / 20),
-        _soft_log(square / 20),
+        squashed(sums[y, x, 2] / 20),
+        squashed(parallel / 20),
+        squashed(square / 20),
         squares / every**2,
     )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polyhedra.jit import inlined, inner, nested
-from vdn.picture.colours import COLOUR, bin_of, set_colour
+from vdn.picture.colours import COLOUR, bin_of, set_colour, squashed
 from vdn.pose.pieces import BEYOND, OUTLINE, OUTSIDE, RIM, ROUND
 from vdn.score.regions import chance_inside, palette
 
@@ -100,19 +100,13 @@ def readings_of(pieces: np.ndarray, profiles: np.ndarray, common: np.ndarray) ->
             for i in range(len(named)):
                 row[i] = named[i]
             for k in range(-SLOPES, SLOPES + 1):
-                row[len(named) + SLOPES + k] = _squashed(profiles[p, middle + k * inwards].slope / USUAL_SLOPE)
+                row[len(named) + SLOPES + k] = squashed(profiles[p, middle + k * inwards].slope / USUAL_SLOPE)
     return readings
 
 
 @inlined
 def _inwards(piece: Any) -> int:
     return -1 if piece.side < 0 else 1
-
-
-@inlined
-def _squashed(value: float) -> float:
-    """About ln(1 + |value|), with its sign, at the cost of two roots."""
-    return math.copysign(3 * (math.sqrt(math.sqrt(1 + abs(value))) - 1), value)
 
 
 @inner
@@ -124,7 +118,7 @@ def _form(piece: Any) -> Form:
         round=np.float64(piece.form == ROUND),
         bend=piece.bend,
         concave=np.float64(not piece.convex and piece.kind != OUTLINE),
-        log_length=_squashed(piece.length),
+        log_length=squashed(piece.length),
         crowded=piece.crowded,
     )
 
@@ -140,7 +134,7 @@ def _step(pieces: np.ndarray, colours: np.ndarray, p: int) -> Step:
             steadiness += 2 * (a * x + b * y + c * z) / (a * a + b * b + c * c + x * x + y * y + z * z + 0.02)
     return Step(
         support=piece.support,
-        log_strength=_squashed(piece.strength / USUAL_SLOPE),
+        log_strength=squashed(piece.strength / USUAL_SLOPE),
         offset=piece.offset * piece.side,
         distance=math.sqrt(abs(piece.offset)) if piece.strength else 2.5,
         sharpness=piece.sharpness,
@@ -170,14 +164,14 @@ def _sides(colours: np.ndarray, profile: np.ndarray, inwards: int) -> Sides:
     for k in range(NEAR + 1, middle + 1):
         inside, outside = inside + profile[middle + k * inwards].rough, outside + profile[middle - k * inwards].rough
     return Sides(
-        lighter_near=_squashed(near[0] / USUAL_CONTRAST),
-        lighter_far=_squashed(far[0] / USUAL_CONTRAST),
-        hue_near=_squashed(math.sqrt(near[1] ** 2 + near[2] ** 2) / USUAL_CONTRAST),
-        hue_far=_squashed(math.sqrt(far[1] ** 2 + far[2] ** 2) / USUAL_CONTRAST),
-        ridge=_squashed((colours[2].light - (colours[1].light + colours[3].light) / 2) / USUAL_CONTRAST),
+        lighter_near=squashed(near[0] / USUAL_CONTRAST),
+        lighter_far=squashed(far[0] / USUAL_CONTRAST),
+        hue_near=squashed(math.sqrt(near[1] ** 2 + near[2] ** 2) / USUAL_CONTRAST),
+        hue_far=squashed(math.sqrt(far[1] ** 2 + far[2] ** 2) / USUAL_CONTRAST),
+        ridge=squashed((colours[2].light - (colours[1].light + colours[3].light) / 2) / USUAL_CONTRAST),
         light_inside=np.float64(colours[4].light),
         light_outside=np.float64(colours[0].light),
-        rough_inside=_squashed(inside / (middle - NEAR) / USUAL_SLOPE),
-        rough_on=_squashed(profile[middle].rough / USUAL_SLOPE),
-        rough_outside=_squashed(outside / (middle - NEAR) / USUAL_SLOPE),
+        rough_inside=squashed(inside / (middle - NEAR) / USUAL_SLOPE),
+        rough_on=squashed(profile[middle].rough / USUAL_SLOPE),
+        rough_outside=squashed(outside / (middle - NEAR) / USUAL_SLOPE),
     )

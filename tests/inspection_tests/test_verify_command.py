@@ -66,6 +66,17 @@ def test_several_cameras_give_one_verdict(line, fixture, capsys):
     assert "as many --place" in said and "need --together" in said
 
 
+def test_each_camera_may_have_a_bop_file_of_its_own(line, fixture, capsys):
+    below, above = (camera.place.world_to_camera for camera in fixture.from_below())
+    for name, pose in (("above", above), ("below", below)):
+        entry = {"cam_R_w2c": pose.R.ravel().tolist(), "cam_t_w2c": pose.t.tolist()}
+        Path(f"{name}.json").write_text(json.dumps({0: entry | {"cam_t_w2c": [0, 0, 900]}, 7: entry}))
+    cv2.imwrite("below.png", fixture.picture(pose=below))
+    places = "--place", "above.json", "--place", "below.json", "--place-picture", "7"
+    assert verify("line/1.png", "below.png", "--together", "--json", *places) == 0
+    assert json.loads(capsys.readouterr().out)["unchecked"] == []
+
+
 @pytest.mark.parametrize(
     "data",
     [

@@ -101,10 +101,8 @@ def _views(args: argparse.Namespace, count: int, unit: str | None) -> list[tuple
         raise VdnError("an inspection measures lengths, so it needs a known focal length: give --camera")
     if not args.together and max(len(args.camera or ()), len(args.place or ())) > 1:
         raise VdnError("several cameras or places need --together")
-    if (
-        len(each := arguments.for_each_picture(args, count)) != count
-        or len(args.place_picture or args.place or [0]) != count
-    ):
+    each = arguments.for_each_picture(args, count)
+    if max(len(args.place or ()), len(args.place_picture or ()), 1) != count:
         raise VdnError(f"{count} pictures together need as many --place, and one --camera or as many")
     return [(arguments.camera_of(own), arguments.place_of(own, unit)) for own in each]
 

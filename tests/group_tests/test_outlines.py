@@ -274,3 +274,10 @@ def test_group_takes_a_blank_picture(belt, capsys):
     cv2.imwrite("blank.png", np.zeros((40, 40), np.uint8))
     assert main(["group", "blank.png", "--overlay", "out"]) == 0
     assert capsys.readouterr().out == "blank.png: 0 convex groups of 0 segments\n"
+
+
+def test_a_folder_without_pictures_does_not_cost_the_others(belt, capsys):
+    Path("empty").mkdir()
+    assert main(["group", "empty", "belt.png", "--json"]) == 1
+    out, err = capsys.readouterr()
+    assert json.loads(out)["image"] == "belt.png" and err.startswith("vdn: empty: the folder holds no pictures")

@@ -42,25 +42,23 @@ def add_pictures(parser: argparse.ArgumentParser) -> None:
 def report_all(args: argparse.Namespace, report: Callable[[np.ndarray], Report], inputs: Sequence[str] = ()) -> int:
     """Print and draw a report on each picture, and go on past any that cannot be read. Returns the exit status."""
     from vdn.picture.decode import read_picture
-    from vdn.picture.folders import find_pictures
     from vdn.report import draw
 
-    paths = find_pictures(args.images)
+    paths, failed = arguments.pictures_of(args)
     overlays = [] if args.overlay is None else draw.output_paths(paths, args.overlay, args.command)
     check_outputs(overlays, [*paths, *inputs])
-    status = 0
     for at, path in enumerate(paths):
         try:
             fields, text, paint = report(read_picture(path))
         except VdnError as error:
             say(error)
-            status = 1
+            failed = True
             continue
         print(json.dumps({"image": str(path), **fields}) if args.json else f"{printable(path)}: {text}", flush=True)
         if overlays:
             with atomic_write(overlays[at]) as file:
                 file.write(draw.encode_png(paint()))
-    return status
+    return int(failed)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -243,6 +243,18 @@ def test_bad_outlines_are_refused_by_name(tmp_path, text, cause):
         Outlines.load(path)
 
 
+@pytest.mark.parametrize("given", [{"max_hypotheses": -1}, {"patience": 0}, {"perimeter": 0}, {"angle_error": 2}])
+def test_a_setting_out_of_range_is_named(given):
+    with pytest.raises(ValueError, match=next(iter(given))):
+        Settings(**given)
+
+
+@pytest.mark.parametrize("reduction", [-1, 0, 0.5, 2.5])
+def test_a_reduction_is_a_whole_number(reduction):
+    with pytest.raises(ValueError, match="whole number"):
+        Outlines(PARTS, reduction)
+
+
 @pytest.fixture
 def belt(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -64,11 +64,13 @@ class Outlines:
     def __init__(self, outlines: Mapping[str, ArrayLike], reduction: int | None = None) -> None:
         if not outlines:
             raise ModelError("there are no outlines")
+        if reduction is not None and not (reduction >= 1 and reduction % 1 == 0):
+            raise ValueError(f"reduction must be a whole number from 1 up, not {reduction}")
         rings, polygons = {}, {}
         for name, points in outlines.items():
             with naming(f"outline {name!r}"):
                 rings[name] = ring(points)
-        self.reduction = reduction or max(int(min(map(area, rings.values())) ** 0.5 / _AMPLE), 1)
+        self.reduction = int(reduction or max(min(map(area, rings.values())) ** 0.5 / _AMPLE, 1))
         for name, z in rings.items():
             with naming(f"outline {name!r}"):
                 polygons[name] = polygon(z / self.reduction)

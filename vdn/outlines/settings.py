@@ -19,3 +19,5 @@ class Settings:
             raise ValueError("perimeter must be a share above 0 and at most 1")
         if not (0 < self.distance_error < math.inf and 0 < self.angle_error < math.pi / 2):
             raise ValueError("distance_error must be positive, and angle_error between 0 and pi / 2")
+        if self.max_hypotheses < 0 or self.patience < 1:
+            raise ValueError("max_hypotheses must be 0 or more, and patience 1 or more")

@@ -28,7 +28,7 @@ def verify(
     `errors` are those of a position and of an angle.
     """
     error, angle_error = errors
-    centre, radius, perimeter, pixels = edges[0, START], 0.0, 0.0, 0
+    centre, radius, perimeter = edges[0, START], 0.0, 0.0
     for e in range(len(edges)):
         radius = max(radius, norm(edges[e, START] - centre))
         perimeter += edges[e, LENGTH].real

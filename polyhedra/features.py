@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from polyhedra.distances import nearest_segments
-from polyhedra.geometry import components, cross, dot, groups, norm, unit
+from polyhedra.geometry import across, components, cross, dot, groups, norm, unit
 from polyhedra.solid import Polyhedron
 
 Kind = Literal["outline", "bore", "slot", "pocket", "notch", "boss"]
@@ -66,12 +66,6 @@ def features_of(solid: Polyhedron) -> tuple[Feature, ...]:
         count = 1 + sum(other.kind == feature.kind for other in named)
         named.append(feature._replace(name=f"{feature.kind} {count}", rows=np.flatnonzero(owner == number)))
     return tuple(named)
-
-
-def across(axis: np.ndarray) -> np.ndarray:
-    """Two unit vectors (2, 3) at right angles to a unit axis and to each other."""
-    first = unit(cross(axis, np.eye(3)[abs(axis).argmin()]))
-    return np.array([first, cross(axis, first)])
 
 
 def _meeting(solid: Polyhedron, rows: np.ndarray, bridging: bool = False) -> list[np.ndarray]:

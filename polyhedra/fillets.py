@@ -9,9 +9,8 @@ from polyhedra.geometry import angle, cross, norm, unit
 from polyhedra.rounds import FLAT, SOFT, Rounds
 
 WIDTH = 0.03  # across the widest that normally collapses: a radius, or a chamfer's leg, of 2% on a square edge
-LARGER = (
-    1.5  # the faces on either side are this much wider, or wider than any fillet: an octagon is no chamfered square
-)
+# The faces on either side are this much wider, or wider than any fillet: an octagon is no chamfered square.
+LARGER = 1.5
 STEEPEST = 80.0  # degrees: a strip that meets a face more steeply is a thin wall or a step
 SHARPEST = 150.0  # degrees: a strip that turns further is the rounded end of a wall
 

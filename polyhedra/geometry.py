@@ -33,6 +33,17 @@ def angle(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.degrees(np.arccos(np.clip(dot(a, b), -1, 1)))
 
 
+def across(axis: np.ndarray) -> np.ndarray:
+    """Two unit vectors (2, 3) at right angles to a unit axis and to each other."""
+    first = unit(cross(axis, np.eye(3)[abs(axis).argmin()]))
+    return np.array([first, cross(axis, first)])
+
+
+def moved(points: np.ndarray, T: np.ndarray) -> np.ndarray:
+    """Points (..., 3) under a transform (4, 4)."""
+    return points @ T[:3, :3].T + T[:3, 3]
+
+
 def area_vectors(corners: np.ndarray) -> np.ndarray:
     """Normal times area, (m, 3), of triangles (m, 3, 3)."""
     return cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from polyhedra.geometry import area_vectors, unit
 from polyhedra.jit import kernel
 from polyhedra.solid import Polyhedron
 
@@ -31,27 +32,23 @@ class Painter:
 
 def corner_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """(m, 3, 3): at each corner of each triangle, the mean by area of the normals there that are near its own."""
-    corners = vertices[triangles]
-    scaled = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    unit = scaled / (np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-30)
-    order = np.argsort(triangles.ravel(), kind="stable")
-    normals = _gather(
-        scaled, unit, triangles, order // 3, np.searchsorted(triangles.ravel()[order], np.arange(len(vertices) + 1))
-    )
-    return normals / (np.linalg.norm(normals, axis=2, keepdims=True) + 1e-30)
+    areas, order = area_vectors(vertices[triangles]), np.argsort(triangles.ravel(), kind="stable")
+    start = np.searchsorted(triangles.ravel()[order], np.arange(len(vertices) + 1))
+    return unit(_gather(areas, unit(areas), triangles, order // 3, start))
 
 
 @kernel
 def _gather(
-    scaled: np.ndarray, unit: np.ndarray, triangles: np.ndarray, around: np.ndarray, start: np.ndarray
+    areas: np.ndarray, own: np.ndarray, triangles: np.ndarray, around: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
+    """The triangles at vertex v are `around[start[v] : start[v + 1]]`."""
     normals = np.zeros((len(triangles), 3, 3))
     for t in range(len(triangles)):
         for corner in range(3):
             for o in around[start[triangles[t, corner]] : start[triangles[t, corner] + 1]]:
-                if unit[t, 0] * unit[o, 0] + unit[t, 1] * unit[o, 1] + unit[t, 2] * unit[o, 2] > SMOOTH:
+                if own[t, 0] * own[o, 0] + own[t, 1] * own[o, 1] + own[t, 2] * own[o, 2] > SMOOTH:
                     for k in range(3):
-                        normals[t, corner, k] += scaled[o, k]
+                        normals[t, corner, k] += areas[o, k]
     return normals
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from polyhedra.distances import nearest_segments, unturned
-from polyhedra.geometry import SKEW, area_vectors, cross, norm, unit
+from polyhedra.geometry import SKEW, across, area_vectors, cross, norm, unit
 from polyhedra.symmetry import TOLERANCE
 
 OUT_OF_ROUND = 0.007  # how far the surface may be from its profile. A disc of 20 sides just passes.
@@ -46,10 +46,10 @@ def find_revolution(corners: np.ndarray, sharp: np.ndarray) -> tuple[np.ndarray,
     rims, lengths = unturned(sharp, axis), norm(sharp[:, 1] - sharp[:, 0])
     if lengths[norm(rims[:, 1] - rims[:, 0]) > SLANT * lengths].sum() > BLEMISH:
         return None
-    first = unit(cross(axis, np.eye(3)[abs(axis).argmin()]))
+    first, second = across(axis)
     points = unturned(np.r_[np.unique(corners.reshape(-1, 3), axis=0), corners.mean(axis=1)], axis)
     for turn in MERIDIANS:
-        profile = _profile(corners, axis, np.cos(turn) * first + np.sin(turn) * cross(axis, first))
+        profile = _profile(corners, axis, np.cos(turn) * first + np.sin(turn) * second)
         if _furthest(points, profile) > OUT_OF_ROUND:
             return None
     upside_down = np.array([1.0, -1.0, 1.0])

@@ -51,10 +51,10 @@ def _merged(vertices: np.ndarray, triangles: np.ndarray, gap: float) -> tuple[Fa
     """The faces of a closed surface, and their triangles. Larger triangles fix planes better, so merging repeats."""
     # First what is exactly coplanar: small triangles, merged loosely, would spill from one facet onto the next.
     exact = flat_faces(*_compact(vertices, triangles), gap / 25)
-    if 4 <= len(exact.area) < 0.4 * len(triangles):
-        vertices, triangles = exact.vertices, exact.triangles()
     if _is_fine_and_clean(exact, gap):
         return exact, exact.triangles()
+    if 4 <= len(exact.area) < 0.4 * len(triangles):
+        vertices, triangles = exact.vertices, exact.triangles()
     while True:
         if len(triangles) < 4:
             raise Refusal("it has no volume")

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from polyhedra.formats.glb import DRACO, Glb, Json
-from polyhedra.formats.model import Model, common_unit, corners_of, joined, moved
+from polyhedra.formats.model import Model, common_unit, corners_of, joined
+from polyhedra.geometry import moved
 from polyhedra.limits import Refusal, check_count
 
 TRIANGLES, STRIP, FAN = 4, 5, 6  # a primitive's modes; the others draw points and lines

@@ -31,11 +31,6 @@ def corners_of(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     return vertices[triangles]
 
 
-def moved(points: np.ndarray, T: np.ndarray) -> np.ndarray:
-    """Points (..., 3) under a transform (4, 4)."""
-    return points @ T[:3, :3].T + T[:3, 3]
-
-
 def joined(bodies: Sequence[np.ndarray], unit: str | None = None) -> Model:
     """One model of several bodies' corners. Its vertices are not welded."""
     check_count(sum(map(len, bodies)))

@@ -3,7 +3,8 @@
 import numpy as np
 import trimesh
 
-from polyhedra.formats.model import Model, common_unit, corners_of, joined, moved
+from polyhedra.formats.model import Model, common_unit, corners_of, joined
+from polyhedra.geometry import moved
 from polyhedra.limits import Refusal, check_count
 
 

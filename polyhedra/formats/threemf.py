@@ -6,9 +6,10 @@ import numpy as np
 from lxml import etree
 
 from polyhedra.cutting import cut
-from polyhedra.formats.model import Model, corners_of, joined, moved
+from polyhedra.formats.model import Model, corners_of, joined
 from polyhedra.formats.package import Element, Package, part_name
 from polyhedra.formats.slicers import Notes, Role, Span, cura_settings, is_cura_aid
+from polyhedra.geometry import moved
 from polyhedra.limits import Refusal, check_count
 from polyhedra.units import UNITS, unit_name
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from polyhedra import Polyhedron
-from polyhedra.features import HOLES, Feature, across
-from polyhedra.geometry import cross, norm, unit
+from polyhedra.features import HOLES, Feature
+from polyhedra.geometry import across, cross, norm, unit
 from vdn.inspection.fit import COARSE
 from vdn.inspection.observation import Observation, Steps, lie_on, pixels_of, points_of, share_of
 from vdn.inspection.results import FAULTS, FeatureState, FeatureVerdict, Measurement

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from polyhedra.distances import nearest_segments
-from polyhedra.geometry import area_vectors, components, dot, norm
+from polyhedra.geometry import area_vectors, components, dot, moved, norm
 from polyhedra.solid import Polyhedron
 from vdn.compile.twins import main_axes
 
@@ -55,7 +55,7 @@ def variants(solids: list[Polyhedron]) -> Iterator[Variant]:
             continue
         if (patch := _feature(shapes[i], shapes[j], motion)) is not None:
             yield Variant(i, j, motion, _box(patch, solids[i].diameter))
-            yield Variant(j, i, np.linalg.inv(motion), _box(_moved(patch, motion), solids[i].diameter))
+            yield Variant(j, i, np.linalg.inv(motion), _box(moved(patch, motion), solids[i].diameter))
 
 
 class _Shape:
@@ -111,7 +111,7 @@ def _aligned(plain: _Shape, other: _Shape) -> np.ndarray | None:
     motions[:, :3, :3], motions[:, :3, 3] = turns, other.solid.centre - turns @ plain.solid.centre
 
     def gaps(motion: np.ndarray, some: np.ndarray) -> np.ndarray:
-        return nearest_segments(_moved(some, motion), other.edges)[0] / diameter
+        return nearest_segments(moved(some, motion), other.edges)[0] / diameter
 
     scores = [np.minimum(gaps(motion, points[::5]), REACHES[0]).sum() for motion in motions]
     refined = [_refined(motions[i], points, other.edges, diameter) for i in np.argsort(scores, kind="stable")[:REFINED]]
@@ -122,16 +122,16 @@ def _aligned(plain: _Shape, other: _Shape) -> np.ndarray | None:
 def _refined(motion: np.ndarray, points: np.ndarray, edges: np.ndarray, diameter: float) -> np.ndarray:
     """Least squares of the distances from points to the lines of their nearest edges."""
     for reach in REACHES:
-        moved = _moved(points, motion)
-        gaps, rows = nearest_segments(moved, edges)
-        middle, near = moved.mean(axis=0), gaps < reach * diameter
-        moved, (tails, heads) = moved[near], edges[rows[near]].transpose(1, 0, 2)
+        placed = moved(points, motion)
+        gaps, rows = nearest_segments(placed, edges)
+        middle, near = placed.mean(axis=0), gaps < reach * diameter
+        placed, (tails, heads) = placed[near], edges[rows[near]].transpose(1, 0, 2)
         along = (heads - tails) / norm(heads - tails)[:, None]
         across = np.eye(3) - along[:, :, None] * along[:, None]
         # A small turn ω and a shift t move a point by ω × p + t.
-        turning = np.cross(np.eye(3), ((moved - middle) / diameter)[:, None]).mT
+        turning = np.cross(np.eye(3), ((placed - middle) / diameter)[:, None]).mT
         jacobian = np.concatenate([across @ turning, across], axis=2).reshape(-1, 6)
-        step = np.linalg.lstsq(jacobian, (across @ (tails - moved)[..., None]).ravel(), rcond=0.01)[0]
+        step = np.linalg.lstsq(jacobian, (across @ (tails - placed)[..., None]).ravel(), rcond=0.01)[0]
         change = np.eye(4)
         change[:3, :3] = Rotation.from_rotvec(step[:3] / diameter).as_matrix()
         change[:3, 3] = middle - change[:3, :3] @ middle + step[3:]
@@ -142,10 +142,10 @@ def _refined(motion: np.ndarray, points: np.ndarray, edges: np.ndarray, diameter
 def _feature(plain: _Shape, other: _Shape, motion: np.ndarray) -> np.ndarray | None:
     """The points (n, 3), in the first's frame, where two parts differ, if they make one small patch."""
     diameter, back = plain.solid.diameter, np.linalg.inv(motion)
-    surfaces = plain.on_surface(diameter), _moved(other.on_surface(diameter), back)
-    edges = plain.edges, _moved(other.edges, back)
+    surfaces = plain.on_surface(diameter), moved(other.on_surface(diameter), back)
+    edges = plain.edges, moved(other.edges, back)
     on_edges = [shape.on_edges(int(shape.length / (SPACING * diameter)) + 1) for shape in (plain, other)]
-    on_edges[1] = _moved(on_edges[1], back)
+    on_edges[1] = moved(on_edges[1], back)
     faces, rims = [], []  # a feature that is too fine or shallow to show as a surface still has edges
     for own in (0, 1):
         gaps = KDTree(surfaces[1 - own]).query(surfaces[own], distance_upper_bound=ON_SURFACE * diameter)[0]
@@ -158,10 +158,6 @@ def _feature(plain: _Shape, other: _Shape, motion: np.ndarray) -> np.ndarray | N
     joined = KDTree(cells).query_pairs(1, np.inf, output_type="ndarray")
     width = np.sort(np.ptp(patch @ plain.axes.T, axis=0))[1]
     return patch if components(len(cells), joined).max() == 0 and width < MOST_WIDTH * diameter else None
-
-
-def _moved(points: np.ndarray, motion: np.ndarray) -> np.ndarray:
-    return points @ motion[:3, :3].T + motion[:3, 3]
 
 
 def _box(points: np.ndarray, diameter: float) -> Difference:

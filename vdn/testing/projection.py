@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 from polyhedra import Polyhedron, visible_edges
+from polyhedra.geometry import area_vectors, dot, unit
+from polyhedra.zbuffer import rasterised
 from vdn.camera import Camera
 from vdn.errors import CameraError
 from vdn.pose.transform import Pose
@@ -66,21 +68,14 @@ class Projection:
         return picture
 
     def _paint(self, canvas: np.ndarray) -> None:
-        nearest = np.zeros(canvas.shape[:2], np.float32)  # 1 / z, which is linear across a triangle's picture
-        for corners in self.pose.apply(self.solid.vertices)[self.solid.triangles]:
-            normal = np.cross(corners[1] - corners[0], corners[2] - corners[0])
-            pixels = np.c_[_fine(self.camera.project(corners)), np.ones(3)]
-            if normal @ corners[0] >= 0 or not abs(np.linalg.det(pixels)) > 1e-6:
-                continue
-            left, top = np.floor(pixels[:, :2].min(axis=0)).astype(int).clip(0)
-            right, bottom = np.ceil(pixels[:, :2].max(axis=0)).astype(int).clip(0, canvas.shape[1::-1])
-            x, y = np.arange(left, right), np.arange(top, bottom)[:, None]
-            weights = [a * x + (b * y + c) for a, b, c in np.linalg.inv(pixels).T]
-            nearness = sum(weight / z for weight, z in zip(weights, corners[:, 2], strict=True))
-            window = slice(top, bottom), slice(left, right)
-            shows = (np.min(weights, axis=0) > -1e-9) & (nearness > nearest[window])
-            nearest[window][shows] = nearness[shows]  # type: ignore[index]
-            canvas[window][shows] = ((155, 155, 70) + normal / np.linalg.norm(normal) * (95, 95, -170)).clip(0)
+        corners = self.pose.apply(self.solid.vertices)[self.solid.triangles]
+        normals = unit(area_vectors(corners))
+        facing = (dot(normals, corners[:, 0]) < 0) & (corners[..., 2] > 0).all(axis=1)
+        corners, normals = corners[facing], normals[facing]
+        projected = np.dstack([_fine(self.camera.project(corners)), 1 / corners[..., 2]])
+        shown = rasterised(projected, (canvas.shape[1], canvas.shape[0]))[1]
+        colours = ((155, 155, 70) + normals * (95, 95, -170)).clip(0).astype(np.uint8)
+        canvas[shown >= 0] = colours[shown[shown >= 0]]
 
 
 def _fine(pixels: np.ndarray) -> np.ndarray:

@@ -87,15 +87,12 @@ def _network(frozen: "Frozen") -> Iterator[bool | np.bool]:
     yield _within(nodes.automorphisms, (len(nodes.automorphisms), MAX_ELEMENTS), 2 * MAX_ELEMENTS, -1)
     yield _runs(nodes.specialization_start, count, every, count)
     yield _within(nodes.object, (every,), len(frozen.labels["objects"]), -1)
-    yield _runs(nodes.feature_start, every, len(nodes.features)) and nodes.densities.shape == (
-        len(nodes.features),
-        BINS,
-    )
+    yield _runs(nodes.feature_start, every, len(nodes.features))
+    yield nodes.densities.shape == (len(nodes.features), BINS)
     yield _within(nodes.features, (len(nodes.features), 3), MAX_ELEMENTS)
     yield _within(table.entries, table.keys.shape, entries) and table.combinable.shape == (2, count, count)
-    yield _within(table.successor, (entries,), count) and _within(
-        table.link, (entries,), len(frozen.labels["links"]), -1
-    )
+    yield _within(table.successor, (entries,), count)
+    yield _within(table.link, (entries,), len(frozen.labels["links"]), -1)
     yield _within(table.maps, (entries, 2, MAX_ELEMENTS), 2 * nodes.size[table.successor, None, None], -1)
 
 

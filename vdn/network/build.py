@@ -115,9 +115,7 @@ def without(network: nx.MultiDiGraph, node: str) -> nx.MultiDiGraph:
     """A copy of a network without a node, its specializations, or the links that it is a parent in."""
     if node not in network:
         raise NetworkError(f"the network has no node with the id {node!r}")
-    edited, gone = network.copy(), [node]
-    for general in gone:
-        gone += [n for _, n, kind in network.out_edges(general, data="kind") if kind == dag.SPECIALIZES_TO]
+    edited, gone = network.copy(), dag.specializations(network, node)
     links = {link for _, _, link in network.out_edges(gone, data="link")} - {None}
     edited.remove_edges_from([edge[:3] for edge in network.edges(keys=True, data="link") if edge[3] in links])
     edited.remove_nodes_from(gone)

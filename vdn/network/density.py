@@ -15,7 +15,7 @@ BINS = 32
 LOG_RATIO = 2.4  # the bins cover ln s from -2.4 to 2.4
 FLOOR = 0.03  # share of a density that is spread evenly, so that no measurement is impossible
 KINDS: tuple[Literal["angle", "ratio"], ...] = ("angle", "ratio")
-ANGLE, RATIO = range(2)
+ANGLE = KINDS.index("angle")  # as the arrays hold a kind
 
 
 class Feature(NamedTuple):

@@ -96,6 +96,13 @@ def generalization(graph: nx.MultiDiGraph, node: str) -> str | None:
     return next((parent for parent, edges in links if any(e["kind"] == SPECIALIZES_TO for e in edges.values())), None)
 
 
+def root_of(graph: nx.MultiDiGraph, node: str) -> str:
+    """The node that this one specializes at the furthest remove, or itself if it specializes none."""
+    while (parent := generalization(graph, node)) is not None:
+        node = parent
+    return node
+
+
 def specializations(graph: nx.MultiDiGraph, node: str) -> list[str]:
     """A node, and all that specialize it at any remove."""
     family = [node]

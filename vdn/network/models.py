@@ -10,7 +10,7 @@ import numpy as np
 from polyhedra.solid import Polyhedron
 from vdn.network.appearance import NO_APPEARANCE, Appearance
 from vdn.network.rests import REST
-from vdn.network.views import VIEWS
+from vdn.network.views import SAMPLES, VIEWS
 
 MAX_SIGHTED = 200  # lines and tangents of one model
 COMPASS = np.array([d for d in itertools.product((-1.0, 0.0, 1.0), repeat=3) if any(d)])  # 26 directions
@@ -50,6 +50,11 @@ class Model:
     def sights(self) -> np.ndarray:
         """The columns of `shown` that are of described lines."""
         return self.shown[:, : self.described]
+
+    @property
+    def aspects(self) -> np.ndarray:
+        """(VIEWS, described) bool: whether a view shows most of a line."""
+        return 2 * np.bitwise_count(self.sights) > SAMPLES
 
 
 class Shapes(NamedTuple):

@@ -79,11 +79,10 @@ def freeze_related(graph: nx.MultiDiGraph, line_ids: list[str], objects: list[st
 
 def _is_reached(graph: nx.MultiDiGraph, node: str) -> bool:
     """Whether matching can come to a node: it descends from ARC, or from a relation that has its link."""
-    while (parent := dag.generalization(graph, node)) is not None:
-        node = parent
-    if class_number(node) is not None:  # what it specialized was removed
+    root = dag.root_of(graph, node)
+    if class_number(root) is not None:  # what it specialized was removed
         return False
-    return graph.nodes[node]["structure"].size == 1 or any(dag.combinations(graph, node))
+    return graph.nodes[root]["structure"].size == 1 or any(dag.combinations(graph, root))
 
 
 def _index(graph: nx.MultiDiGraph, ids: list[str], nodes: np.ndarray, objects: list[str]) -> Index:

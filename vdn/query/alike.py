@@ -19,7 +19,7 @@ from polyhedra.distances import nearest_segments, unturned
 from polyhedra.solid import Polyhedron
 from polyhedra.visibility import showing
 from vdn.network.models import Model
-from vdn.network.views import SAMPLES, view_directions
+from vdn.network.views import view_directions
 from vdn.query.variants import Difference, variants
 
 if TYPE_CHECKING:
@@ -130,7 +130,8 @@ def _by_aspects(models: list[Model], least: float, only: int | None) -> list[Loo
         if share[list(pairs)].sum() < least / 2:  # not all of it: a line that is half hidden blurs an aspect
             continue
         first, second = models[i].solid, models[j].solid
-        alike, best, tried = np.zeros(len(weights), bool), (0.0, 1.0), [first.symmetries if i == j else _NONE]
+        alike, best = np.zeros(len(weights), bool), (0.0, 1.0)
+        tried = [first.symmetries if i == j else np.empty((0, 4, 4))]  # a symmetry leaves no doubt
         for a in sorted(pairs, key=lambda a: -share[a]):
             for b in pairs[a]:
                 for motion in _similarities(_corners(first, aspects[a][1]), _corners(second, aspects[b][1])):
@@ -144,12 +145,9 @@ def _by_aspects(models: list[Model], least: float, only: int | None) -> list[Loo
     return found
 
 
-_NONE = np.empty((0, 4, 4))
-
-
 def _aspects(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The distinct aspects (a, l), their shares of the views, and moments of their lines that no similarity changes."""
-    shown = 2 * np.bitwise_count(model.sights) > SAMPLES
+    shown = model.aspects
     packed = np.packbits(shown, axis=1)
     _, first, which = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
     enough = shown[first].sum(axis=1) >= 3

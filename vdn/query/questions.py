@@ -8,7 +8,7 @@ import numpy as np
 
 from vdn.errors import NetworkError
 from vdn.network.density import Feature, bin_edges
-from vdn.network.graph import generalization, inherited, specializations
+from vdn.network.graph import generalization, inherited, root_of, specializations
 from vdn.network.related import bounds_of, class_id, class_number, is_related
 from vdn.network.relations import CLASSES
 
@@ -163,10 +163,8 @@ def _descriptions(library: Library, name: str) -> dict[str, str]:
     """An object's own nodes, by the structural node that each descends from, or by its class."""
     network, graph, found = library.frozen, library.network, {}
     for number in np.flatnonzero(network.nodes.object == network.solid_number(name)):
-        root = node = network.labels["ids"][number]
-        while (parent := generalization(graph, root)) is not None:
-            root = parent
-        found[root] = node
+        node = network.labels["ids"][number]
+        found[root_of(graph, node)] = node
     for number in np.flatnonzero(network.related.nodes["object"] == network.solid_number(name)):
         node = network.labels["related_ids"][number]
         found[generalization(graph, node) or node] = node

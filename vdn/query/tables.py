@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import networkx as nx
-import numpy as np
 
 from vdn.network.arrays import Frozen
 from vdn.network.freeze import thaw
@@ -14,7 +13,7 @@ from vdn.network.models import Model
 from vdn.network.related import is_related, relation_attributes
 from vdn.network.relations import Relation
 from vdn.network.structure import Structure
-from vdn.network.views import SAMPLES, view_directions
+from vdn.network.views import view_directions
 from vdn.query.views import view_numbers
 from vdn.report.results import Step
 from vdn.support.text import as_json
@@ -129,7 +128,7 @@ def network_tables(network: Frozen, views: bool = False) -> list[Table]:
             (
                 (name, view, shown.nonzero()[0])
                 for name, model in models.items()
-                for view, shown in enumerate(2 * np.bitwise_count(model.sights) > SAMPLES)
+                for view, shown in enumerate(model.aspects)
             ),
         ),
         *_appearance_tables(models),

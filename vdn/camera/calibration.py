@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vdn.camera import distortion, extras
-from vdn.camera.fields import Fields, numbers
+from vdn.camera.fields import Fields, is_record, numbers
 from vdn.errors import CameraError
 
 _MATRIX = ("cameramatrix", "k", "mtx", "camk", "intrinsicmatrix", "intrinsics")
@@ -100,8 +100,7 @@ def _new_matrix(fields: Fields) -> np.ndarray | None:
 def _size(fields: Fields) -> tuple[float, ...] | None:
     sizes = [_sides(fields)]
     for name, value in fields.take(*_SIZE).items():
-        nested = isinstance(value, Mapping) and "data" not in value
-        sizes.append(_sides(Fields(value)) if nested else tuple(numbers(value, name, 2)))
+        sizes.append(_sides(Fields(value)) if is_record(value) else tuple(numbers(value, name, 2)))
     stated = {size for size in sizes if any(size)}  # ROS writes zeros for a size that it does not know
     if len(stated) > 1:
         raise CameraError(f"gives the picture's size as {' and '.join(f'{w:g}×{h:g}' for w, h in sorted(stated))}")
@@ -119,7 +118,7 @@ def _crop_and_bin(
     """ROS calibrates the whole sensor, and publishes a region of it with blocks of pixels merged."""
     K = K.copy()
     for name, value in fields.find("roi").items():
-        if isinstance(value, Mapping) and "data" not in value:
+        if is_record(value):
             region = Fields(fields.unread.pop(name))
             if all(sides := _sides(region)):
                 offset = region.scalars("xoffset", "yoffset")

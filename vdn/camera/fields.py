@@ -26,6 +26,11 @@ def unique(pairs: Iterable[tuple[str, Any]]) -> Document:
     return document
 
 
+def is_record(value: Any) -> bool:
+    """Whether a value holds named values. OpenCV's matrices are mappings too, with their numbers under "data"."""
+    return isinstance(value, Mapping) and "data" not in value
+
+
 def items(value: Any) -> list[Any]:
     """The single values in a number, nested lists, text, or a matrix with its "data"."""
     if isinstance(value, Mapping) and "data" in value:

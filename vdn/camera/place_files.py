@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from polyhedra import PolyhedronError, unit_name
-from vdn.camera.fields import Document, Fields, items, numbers, plain
+from vdn.camera.fields import Document, Fields, is_record, items, numbers, plain
 from vdn.errors import CameraError
 from vdn.pose.transform import Pose
 
@@ -56,7 +56,7 @@ def interpret(
     if order not in (None, *_ORDERS):
         raise CameraError(f"a quaternion's order is xyzw or wxyz, not {order!r:.40}")
     if document.keys() == {"K"}:  # as bare numbers are parsed
-        document = {"the matrix": _matrix(document["K"], "the matrix")}
+        document = {"the matrix": motion_matrix(document["K"], "the matrix")}
     directions, units = {_direction(direction)} if direction else set(), {checked_unit(unit)} if unit else set()
     found = list(_motions("", document, directions, units, order))
     if not found:
@@ -106,9 +106,9 @@ def _motions(name: str, value: Any, directions: set[str], units: set[str], order
     """Those at or under a name. What is said of direction and unit holds for all that is nested beside it."""
     named = _directions_named(name)
     directions = directions | named
-    if not _is_record(value):
+    if not is_record(value):
         if named or _is_matrix(items(value)):
-            yield _Motion(name, _matrix(value, name), directions, units)
+            yield _Motion(name, motion_matrix(value, name), directions, units)
         return
     fields = Fields(value)
     directions = directions | {_direction(said) for said in fields.take("direction").values()}
@@ -128,22 +128,19 @@ def _motions(name: str, value: Any, directions: set[str], units: set[str], order
         yield from _motions(key, part, directions, units, order)
 
 
-def _is_record(value: Any) -> bool:
-    return isinstance(value, Mapping) and "data" not in value  # OpenCV's matrices are mappings too
-
-
 def _is_matrix(parts: list[Any]) -> bool:
     return len(parts) == 16 and all(re.match(r"[-+.\d]", str(part)) for part in parts)
 
 
-def _matrix(value: Any, name: str) -> np.ndarray:
+def motion_matrix(value: Any, name: str) -> np.ndarray:
+    """(4, 4), from all of its rows or the first three."""
     rows = numbers(value, name, 12, 16).reshape(-1, 4)
     return rows if len(rows) == 4 else np.vstack([rows, (0, 0, 0, 1)])
 
 
 def _components(name: str, value: Any, letters: str) -> np.ndarray:
     """Numbers that are listed, or named by letters as in ROS's messages."""
-    if _is_record(value):
+    if is_record(value):
         value = list(Fields(value).scalars(*letters).values())
     return numbers(value, name, len(letters))
 
@@ -155,9 +152,9 @@ def _rotation(name: str, value: Any, order: str | None) -> np.ndarray:
         if np.linalg.norm(vector) > 2 * np.pi:
             raise CameraError(f"{name} is more than a whole turn: give radians, not degrees")
         return cv2.Rodrigues(vector)[0]
-    if _is_record(value) and Fields(value).find("w"):
+    if is_record(value) and Fields(value).find("w"):
         return _from_quaternion(_components(name, value, "xyzw"), "xyzw")
-    if _is_record(value) or len(items(value)) == 3:
+    if is_record(value) or len(items(value)) == 3:
         raise CameraError(f"{name} may be Euler angles, which are not read; give a matrix, a quaternion or an rvec")
     given = numbers(value, name, *((4,) if key in _QUATERNIONS else (4, 9)))
     if len(given) == 9:

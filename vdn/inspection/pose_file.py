@@ -7,7 +7,7 @@ import numpy as np
 from polyhedra import UNITS
 from vdn.camera import syntax
 from vdn.camera.fields import numbers
-from vdn.camera.place_files import LIBRARY_UNIT, checked_unit
+from vdn.camera.place_files import LIBRARY_UNIT, checked_unit, motion_matrix
 from vdn.errors import CameraError, VdnError
 from vdn.pose.transform import Pose
 from vdn.support.files import PathLike, naming, read_bytes
@@ -41,13 +41,13 @@ def _of_model(document: dict[str, Any], model: str) -> dict[str, Any]:
 
 
 def _matrix(document: dict[str, Any]) -> np.ndarray:
-    found = [numbers(document[name], "the pose", 12, 16) for name in MATRICES if name in document]
+    found = [motion_matrix(document[name], "the pose") for name in MATRICES if name in document]
     for R, t in PAIRS:
         if R in document and t in document:
-            found.append(np.c_[numbers(document[R], R, 9).reshape(3, 3), numbers(document[t], t, 3)])
+            found.append(Pose(numbers(document[R], R, 9).reshape(3, 3), numbers(document[t], t, 3)).matrix)
     if len(found) != 1:
         raise VdnError(f"holds {len(found) or 'no'} poses: {EXPECTED}")
-    return np.vstack([found[0].reshape(-1, 4), (0, 0, 0, 1)])[:4]
+    return found[0]
 
 
 def _scale(document: dict[str, Any], unit: str | None) -> float:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import trimesh
+from hypothesis import Phase, settings
 from manifold3d import Manifold
 
 import polyhedra
@@ -72,3 +73,13 @@ def view_of(paper):
         return Projection(solid, pose, vdn.Camera.from_focal(800, (640, 480)))
 
     return view
+
+
+@pytest.fixture
+def unshrunk():
+    """A property that is meant to fail does so at its first bad example."""
+    settings.register_profile("unshrunk", phases=[Phase.generate])
+    settings.register_profile("before", settings.default)
+    settings.load_profile("unshrunk")
+    yield
+    settings.load_profile("before")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, find, given, settings
+from hypothesis import HealthCheck, find, given, settings
 from hypothesis import strategies as st
 
 import vdn
@@ -217,13 +217,7 @@ def test_the_plain_merge_passes_without_a_fault(paper):
 
 
 @pytest.mark.parametrize("mutant", MUTANTS)
-def test_a_mutant_is_caught(paper, mutant):
+def test_a_mutant_is_caught(unshrunk, paper, mutant):
     mutate, extension, name = MUTANTS[mutant]
-    settings.register_profile("unshrunk", phases=[Phase.generate])
-    settings.register_profile("before", settings.default)
-    settings.load_profile("unshrunk")
-    try:
-        with pytest.raises(AssertionError, match=f"^{name}: "):
-            check(mutate(paper), extension, name)
-    finally:
-        settings.load_profile("before")
+    with pytest.raises(AssertionError, match=f"^{name}: "):
+        check(mutate(paper), extension, name)

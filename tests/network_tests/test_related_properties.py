@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, find, given, settings
+from hypothesis import HealthCheck, find, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
@@ -16,15 +16,6 @@ from vdn.query import classes
 from vdn.testing.pairs import related_of
 
 QUICK = settings(derandomize=True, deadline=None, database=None)
-
-
-@pytest.fixture
-def unshrunk():
-    settings.register_profile("unshrunk", phases=[Phase.generate])
-    settings.register_profile("before", settings.default)
-    settings.load_profile("unshrunk")
-    yield
-    settings.load_profile("before")
 
 
 @pytest.mark.parametrize("relation", RELATIONS, ids=lambda relation: relation.relation)

@@ -32,7 +32,8 @@ def overlay(picture: np.ndarray, camera: Camera, solid: Polyhedron, inspection: 
         return camera.project(pose.apply(centre) + across / 2 * np.c_[RING.real, RING.imag, np.zeros(len(RING))])
 
     measured = {measurement.state for measurement in inspection.measurements}
-    if seating := "out of place" if "outside" in measured else "unsure" if "unsure" in measured else None:
+    seating = "out of place" if "outside" in measured else "unsure" if "unsure" in measured else None
+    if seating:
         draw.draw_lines(canvas, draw.edge_lines(solid, place @ inspection.expected, camera), EXPECTED)
     marks = [(spot(hole.centre, hole.size[0]), "not in the model", draw.ABSENT) for hole in inspection.holes]
     for feature, verdict in zip(features_of(solid), inspection.features, strict=True):

@@ -89,8 +89,9 @@ def _unusual(equations: _Equations) -> list[int]:
         return abs(value) / np.hypot(deviation, USUAL[unknown])
 
     free: list[int] = []
-    while (left := [k for k in (*TURNS, *LENGTHS) if k not in free]) and surprise(
-        k := max(left, key=surprise)
-    ) > UNUSUAL:
-        free.append(k)
+    while left := [k for k in (*TURNS, *LENGTHS) if k not in free]:
+        plainest = max(left, key=surprise)
+        if not surprise(plainest) > UNUSUAL:
+            break
+        free.append(plainest)
     return free

@@ -55,7 +55,10 @@ def check_extension(
     """
     for name in PROPERTIES if properties is None else properties:
         strategy, prove = PROPERTIES[name]
-        if any(name != "indirect" or entry.link is None for entry in reference(library).entries):
+        entries = reference(library).entries
+        if name == "indirect":
+            entries = [entry for entry in entries if entry.link is None]
+        if entries:
             count = max(examples // COSTS.get(name, 1), 1)
             run(_bound(prove, library, extension), count, seeded, case=strategy(library))
 

@@ -115,8 +115,8 @@ def check_agreement(library: Library) -> None:
         return library.query(cypher, parameters, timeout=600)
 
     def same(what: str, stored: list[dict[str, Any]], expected: list[Any]) -> None:
-        counts = (Counter(map(_plain, side)) for side in ([tuple(row.values()) for row in stored], expected))
-        require(next(counts) == next(counts), f"agreement: the database and the DAG differ in their {what}")
+        held = Counter(map(_plain, stored))
+        require(held == Counter(map(_plain, expected)), f"agreement: the database and the DAG differ in their {what}")
 
     ids = list(graph)
     same("nodes", rows("MATCH (n:Node) RETURN n.id"), [(node,) for node in ids])

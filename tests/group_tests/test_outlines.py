@@ -243,6 +243,18 @@ def test_bad_outlines_are_refused_by_name(tmp_path, text, cause):
         Outlines.load(path)
 
 
+@pytest.mark.parametrize("given", [{"max_hypotheses": -1}, {"patience": 0}, {"perimeter": 0}, {"angle_error": 2}])
+def test_a_setting_out_of_range_is_named(given):
+    with pytest.raises(ValueError, match=next(iter(given))):
+        Settings(**given)
+
+
+@pytest.mark.parametrize("reduction", [-1, 0, 0.5, 2.5])
+def test_a_reduction_is_a_whole_number(reduction):
+    with pytest.raises(ValueError, match="whole number"):
+        Outlines(PARTS, reduction)
+
+
 @pytest.fixture
 def belt(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -274,3 +286,10 @@ def test_group_takes_a_blank_picture(belt, capsys):
     cv2.imwrite("blank.png", np.zeros((40, 40), np.uint8))
     assert main(["group", "blank.png", "--overlay", "out"]) == 0
     assert capsys.readouterr().out == "blank.png: 0 convex groups of 0 segments\n"
+
+
+def test_a_folder_without_pictures_does_not_cost_the_others(belt, capsys):
+    Path("empty").mkdir()
+    assert main(["group", "empty", "belt.png", "--json"]) == 1
+    out, err = capsys.readouterr()
+    assert json.loads(out)["image"] == "belt.png" and err.startswith("vdn: empty: the folder holds no pictures")

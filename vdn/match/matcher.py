@@ -23,6 +23,7 @@ BatchExtension = Callable[[Nodes, Table, np.ndarray, np.ndarray, np.ndarray], Ex
 # The chance that selecting a correct match leads anywhere, by its size (1, 2, 3, 4 or more) and its earlier tries.
 TO_EXTEND = np.outer([0, 0.15, 1, 1, 0.1], [1, 0.3, 0.1, 0.03, 0])
 TO_VERIFY = np.outer([0, 0, 0, 0.4, 1], [1, 0.25, 0.08, 0, 0])
+LONG_ARM = 50.0  # pixels: a corner with shorter arms gives a rougher pose
 COMMON = 5000  # occurrences at which three lines say so little that their promise is halved
 
 
@@ -113,6 +114,16 @@ class Matcher:
         """Select up to `count` matches to verify. Those of one node come together, while its forms are in the cache."""
         selected = select(self.pool, VERIFY, self.to_verify, floor, count)
         return selected[np.argsort(self.pool.node[selected], kind="stable")]
+
+    def best_corners(self, count: int, floor: float) -> np.ndarray:
+        """Select up to `count` matches to CORNER to verify: the likeliest long ones that nothing explains."""
+        pool, made = self.pool, slice(self.pool.size[0])
+        new = np.flatnonzero((self.network.nodes.size[pool.node[made]] == 2) & (pool.tries[VERIFY, made] == 0))
+        long = np.minimum(self.scene.length[pool.segments[new, :2] >> 1] / LONG_ARM, 1).prod(axis=1)
+        priority = pool.probability[new] * long**2 * self.open_share(new.astype(np.int32)) ** 4
+        selected = new[np.argsort(-priority, kind="stable")[: min(count, (priority > floor).sum())]]
+        pool.tries[VERIFY, selected] = 1
+        return selected.astype(np.int32)
 
     def candidates(self, selected: np.ndarray, wanted: Wanted) -> tuple[np.ndarray, int]:
         """As `specialize`, for matches that are `ready`. Several threads may ask at once."""

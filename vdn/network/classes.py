@@ -49,13 +49,13 @@ _CLASSES: WeakKeyDictionary[Frozen, Classes] = WeakKeyDictionary()
 
 def _classes_of_node(network: Frozen, node: int, triples: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     occurrences = network.occurrences
-    rows = np.arange(*occurrences.start[node : node + 2] if triples else (0,))
+    rows = np.arange(*occurrences.start[node : node + 2] if network.nodes.size[node] > 1 else (0,))
     forms = occurrences.forms[occurrences.form_start[node] :][: 6 * triples * len(rows)].reshape(6 * triples, len(rows))
     columns = np.vstack([occurrences.share[rows], occurrences.corners[:, rows], forms], dtype=np.float32)
     if len(rows) <= OPENED * WIDTH:
         return np.resize(rows, -len(rows) // WIDTH * -WIDTH), _in_blocks(columns), np.empty(0, np.float32)
     order = np.arange(len(rows))
-    _split(np.ascontiguousarray(forms.T), order)
+    _split(np.ascontiguousarray(columns[FORMS if triples else ALONG :].T), order)
     blocks = _in_blocks(columns.take(order, axis=1))
     shares = blocks[:, SHARE].sum(axis=1)
     means = np.einsum("crw,cw->rc", blocks, blocks[:, SHARE]) / (shares + 1e-30)

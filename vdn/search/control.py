@@ -152,7 +152,9 @@ class Search:
             busy = busy and not self._has_run_dry(rounds, done - last_find)
             if self._is_done():
                 break
-        self._refine(rounds, patient=False)  # rivals that are still waiting
+        if not self._is_done():
+            rounds.last_resort()
+        self._refine(rounds, patient=False)  # those, and rivals that are still waiting
         promising = rounds.promising or (busy and done in (last_lead, last_find))
         self.cut_short |= promising and not self._has_enough()
 

@@ -26,6 +26,7 @@ from vdn.support.threads import Threads
 
 EXTENDED, SPECIALIZED, SOLVED = 350, 450, 600  # what each stage takes in one round, at an effort of one
 EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR = 0.01, 0.002, 0.0005  # two priorities and a probability
+CORNERS, CORNER_FLOOR = 45, 0.04  # that are specialized as a last resort, and their priority
 USUAL_MODELS, CROWDING = 20, 0.13  # among more, a match has more look-alikes: poses grow as this power
 NEARLY_FULL = 0.8  # of the budget
 
@@ -51,6 +52,16 @@ class FigureProposer:
             self.begun, _, _ = True, self._extend(effort), self._extend(effort)
         specialized = self._specialize(effort)
         candidates = self._likeliest_candidates(effort)
+        extended, new = self._proposed(candidates, effort)
+        return specialized + extended + len(candidates) > 0, new
+
+    def last_resort(self, effort: float) -> np.ndarray:
+        """Two whole edges fix a pose too, where no third joins them. But they could be nearly any object's corner."""
+        corners = self.matcher.best_corners(int(CORNERS * effort), CORNER_FLOOR)
+        return self._proposed(self._candidates(corners, self.wanted._replace(least=0.0)), 0)[1]
+
+    def _proposed(self, candidates: np.ndarray, effort: float) -> tuple[int, np.ndarray]:
+        """How many matches were extended meanwhile, and the candidates' `PROPOSAL`s."""
         given = self.matcher.correspondences(candidates)
         extended, solved = self._solve_and_extend(given, effort)
         self.observer.solved(given, solved)
@@ -61,7 +72,7 @@ class FigureProposer:
         new["match"], new["occurrence"] = given.match[rows], candidates["occurrence"][rows]
         new["solid"], new["pose"] = given.solid[rows], solved.pose[kept]
         new["log_odds"] = self.screen.log_odds(tally_measures(solved.tally.take(kept)))
-        return specialized + extended + len(candidates) > 0, new
+        return extended, new
 
     def _extend(self, effort: float) -> int:
         return self.matcher.grow(int(EXTENDED * effort), EXTEND_FLOOR)
@@ -69,10 +80,15 @@ class FigureProposer:
     def _specialize(self, effort: float) -> int:
         """Select matches for verification, and queue the objects that they could show."""
         selected = self.matcher.ready(int(SPECIALIZED * effort), VERIFY_FLOOR)
-        found = self.threads.share(lambda some: self.matcher.candidates(some, self.wanted), selected)
-        self.candidates = joined(self.candidates, *(new for new, _ in found))
-        self.matcher.tested += sum(tested for _, tested in found)
+        self.candidates = joined(self.candidates, self._candidates(selected, self.wanted))
         return len(selected)
+
+    def _candidates(self, selected: np.ndarray, wanted: Wanted) -> np.ndarray:
+        found, tested = zip(
+            *self.threads.share(lambda some: self.matcher.candidates(some, wanted), selected), strict=True
+        )
+        self.matcher.tested += sum(tested)
+        return joined(*found)
 
     def _likeliest_candidates(self, effort: float) -> np.ndarray:
         chances = self.candidates["chance"] * self.matcher.open_share(self.candidates["match"])

@@ -31,6 +31,9 @@ class Proposer(Protocol):
     def advance(self, effort: float) -> tuple[bool, np.ndarray]:
         """One round. Returns whether anything was promising, and new `PROPOSAL`s."""
 
+    def last_resort(self, effort: float) -> np.ndarray:
+        """`PROPOSAL`s from the matches that say too little to be worth a place in the rounds."""
+
     def follow(self, guide: Guide) -> None:
         """Rank by this too, where there is a pose to judge before the proposal."""
 

@@ -76,6 +76,9 @@ class RelationProposer:
         new["log_odds"] = self.screen.log_odds(tally_measures(aligned.tally.take(kept))) + 2 * math.log(self.due)
         return paired + len(overlays) > 0, new
 
+    def last_resort(self, effort: float) -> np.ndarray:
+        return np.empty(0, PROPOSAL)
+
     def follow(self, guide: Guide) -> None:
         self.guide = guide
         waiting = self._guided(self.waiting)

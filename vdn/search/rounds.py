@@ -4,6 +4,7 @@ Each stage hands its best work to the next through a queue. Everything is counte
 does not depend on the machine.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -49,18 +50,24 @@ class Rounds:
 
     def advance(self) -> bool:
         """Queue the poses that each proposer makes next. Returns whether anything was promising."""
-        busy = False
-        for source, proposer in enumerate(self.proposers):
-            promising, new = proposer.advance(self.effort)
+        promising, new = zip(*(proposer.advance(self.effort) for proposer in self.proposers), strict=True)
+        self._queue(new)
+        return any(promising) or bool(self._are_worth_refining().any())
+
+    def last_resort(self) -> None:
+        """Queue the poses that each proposer keeps for when the rounds are over."""
+        self._queue([proposer.last_resort(self.effort) for proposer in self.proposers])
+
+    def _queue(self, proposals: Sequence[np.ndarray]) -> None:
+        for source, new in enumerate(proposals):
             if self.guide:
                 new["log_odds"] += self.guide(new["solid"], new["pose"])
             for limits, penalty in self.limits:
                 within = are_within(self.judge.network.shapes, new["solid"].copy(), new["pose"].copy(), limits)
                 new["log_odds"][~within] -= penalty
-            new = new.compress(new["log_odds"] > proposer.floor - LENIENCY)
+            new = new.compress(new["log_odds"] > self.proposers[source].floor - LENIENCY)
             new["source"], new["visits"] = source, self._in_same_place(new, self.visited) / 2
-            self.proposals, busy = joined(self.proposals, new), busy or promising
-        return busy or bool(self._are_worth_refining().any())
+            self.proposals = joined(self.proposals, new)
 
     def follow(self, guide: Guide) -> None:
         """Take a first guide, for what is waiting too."""

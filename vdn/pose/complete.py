@@ -29,8 +29,9 @@ TALLY = np.dtype(
 LONG_LINE = 30.0  # pixels of a line that weighs one
 
 # For each step: the samples of a line that it tests, as bits, since the first turns most poses down on half of them;
-# how far it reaches, and what it then takes for an outlier, in the noise's `reach`; and the share that it must find.
-TESTED, REACHES, OUTLIERS, LEAST_FOUND = (0b0101, 0b1111, 0b1111), (1.0, 0.7, 0.4), (0.4, 0.2), (0.3, 0.33, 0.33)
+# and how far it reaches, and what it then takes for an outlier, in the noise's `reach`.
+TESTED, REACHES, OUTLIERS = (0b0101, 0b1111, 0b1111), (1.0, 0.7, 0.4), (0.4, 0.2)
+LEAST_PROMISE, WHOLE, BARE = 0.6, 0.185, 0.06  # the last two are fitted to the screen's verdicts on generated scenes
 FEWEST_FOUND = 4  # samples
 GIVE_UP = 2.5  # once the weight lost is this many times one more than that found: the longest lines come first
 EXCUSED_LOSS = 0.3  # an excuse is not as good as a segment
@@ -93,13 +94,19 @@ def complete(shapes: Shapes, solid: int, scene: Scene, around: Surroundings, fit
     """Gather segments and solve again, while that looks worth it. Returns whether it did to the end."""
     for step in range(len(REACHES)):
         count = _gather(shapes, solid, scene, around, fitting, step, tally)
-        if tally.found < LEAST_FOUND[step] * (tally.found + tally.lost) or count < fitting.matched + FEWEST_FOUND:
+        if count < fitting.matched + FEWEST_FOUND or _promise(tally) < LEAST_PROMISE:
             return False
         if step < len(OUTLIERS):
             outlier = OUTLIERS[step] * scene.noise.reach
             if improve(fitting.equations, fitting.lines[:count], scene.camera, fitting.pose, outlier) == np.inf:
                 return False
     return True
+
+
+@inlined
+def _promise(tally: Any) -> float:
+    """The share that is found, and more where there is much to find. Of a little, chance finds a large share."""
+    return tally.found / (tally.found + tally.lost) + WHOLE * math.log1p(tally.whole) + BARE * math.log1p(tally.bare)
 
 
 @inlined

@@ -1,5 +1,7 @@
 """How near poses are to one another in the picture, up to symmetry."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from polyhedra.jit import brief, inlined, inner
@@ -64,17 +66,26 @@ def _turn(pose: np.ndarray, symmetry: np.ndarray, twin: np.ndarray) -> None:
         twin[0, k], twin[1, k], twin[2, k] = rotate(pose, (symmetry[0, k], symmetry[1, k], symmetry[2, k]))
 
 
+class Nearness(NamedTuple):
+    """What says whether two poses agree."""
+
+    shapes: Shapes
+    camera: Pinhole
+    tolerance: float  # pixels
+
+
 @brief
-def in_same_place(
-    shapes: Shapes, placed: np.ndarray, others: np.ndarray, camera: Pinhole, tolerance: float
-) -> np.ndarray:
+def in_same_place(placed: np.ndarray, others: np.ndarray, nearness: Nearness) -> np.ndarray:
     """For each record of a `solid` and a `pose`, how many others are in its place; infinity if one agrees with it."""
     counts, pose, known, twin = np.zeros(len(placed)), np.empty((3, 4)), np.empty((3, 4)), np.empty((3, 4))
+    (shapes, camera, tolerance), centres = nearness, np.empty((3, len(placed)))
+    for i in range(len(placed)):
+        centres[0, i], centres[1, i], centres[2, i] = placed[i].pose[0, 3], placed[i].pose[1, 3], placed[i].pose[2, 3]
     for other in others:
         _copy(other.pose, known)
         x, y, depth = known[0, 3] / known[2, 3], known[1, 3] / known[2, 3], known[2, 3]
         for i in range(len(placed)):
-            if _is_near(placed[i].pose[0, 3], placed[i].pose[1, 3], placed[i].pose[2, 3], (x, y, depth)):
+            if _is_near(centres[0, i], centres[1, i], centres[2, i], (x, y, depth)):
                 counts[i] += 1
                 if placed[i].solid == other.solid and counts[i] < np.inf:
                     _copy(placed[i].pose, pose)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyhedra.jit import brief, inner, nested
+from polyhedra.jit import brief, inlined, inner, nested
+from vdn.match.figure import quick_angle
 from vdn.network.models import Shapes
 from vdn.picture.scene import Scene
 from vdn.pose.buckets import Buckets, around, bucketed
@@ -38,7 +39,7 @@ def account(
         x0, y0 = scene.tails[2 * s, 0], scene.tails[2 * s, 1]
         x1, y1 = scene.tails[2 * s + 1, 0], scene.tails[2 * s + 1, 1]
         nearby[count] = s
-        count += max(x0, x1) >= left and min(x0, x1) <= right and max(y0, y1) >= top and min(y0, y1) <= bottom
+        count += (max(x0, x1) >= left) & (min(x0, x1) <= right) & (max(y0, y1) >= top) & (min(y0, y1) <= bottom)
     nearby, every = nearby[:count], np.empty(len(pieces) + PROBES * count, PIECE)
     for p in range(len(pieces)):
         every[p] = pieces[p]
@@ -104,6 +105,11 @@ def _on_edge(probes: np.ndarray, i: int, pieces: np.ndarray, buckets: Buckets, a
     return False
 
 
+@inlined
+def _turn(x: float, y: float) -> int:
+    return int((quick_angle(x, y) / math.pi + 2) * TURNS) % TURNS
+
+
 @brief
 def background(scene: Scene, scale: float, pieces: np.ndarray, explained: np.ndarray, taken: np.ndarray) -> Background:
     """Of a pose with these pieces and segments. Those that are `taken` by verified objects are no background.
@@ -113,7 +119,7 @@ def background(scene: Scene, scale: float, pieces: np.ndarray, explained: np.nda
     directions, total, u, v, spread = np.zeros(TURNS), 1.0, 0.0, 0.0, 0.0
     for p in pieces:
         if p.kind < BEYOND:
-            directions[int(math.atan2(p.ny, p.nx) % math.pi / math.pi * TURNS) % TURNS] += p.length * p.support
+            directions[_turn(p.nx, p.ny)] += p.length * p.support
             total, u, v = total + p.length, u + p.length * p.u, v + p.length * p.v
             spread += p.length * (p.u * p.u + p.v * p.v)
     u, v = u / total, v / total
@@ -125,10 +131,10 @@ def background(scene: Scene, scale: float, pieces: np.ndarray, explained: np.nda
         weight = scale * scene.length[s] * (not scene.joined[s])
         if next_explained < len(explained) and explained[next_explained] == s:
             own, salient, next_explained = own + weight, salient + weight * scene.probability[s], next_explained + 1
-        elif weight and not taken[s] and (scene.tails[2 * s, 0] - u) ** 2 + (scene.tails[2 * s, 1] - v) ** 2 < reach:
-            turn = int(math.atan2(scene.directions[2 * s, 0], -scene.directions[2 * s, 1]) % math.pi / math.pi * TURNS)
+        elif (scene.tails[2 * s, 0] - u) ** 2 + (scene.tails[2 * s, 1] - v) ** 2 < reach and weight and not taken[s]:
+            turn = _turn(-scene.directions[2 * s, 1], scene.directions[2 * s, 0])
             weight *= math.sqrt(scene.probability[s])
-            along = directions[turn - 1] / 2 + directions[turn % TURNS] + directions[(turn + 1) % TURNS] / 2
+            along = directions[turn - 1] / 2 + directions[turn] + directions[(turn + 1) % TURNS] / 2
             nearby, parallel = nearby + weight, parallel + weight * along / total
     return Background(
         salient / own,

@@ -26,7 +26,7 @@ from vdn.search.observer import Observer
 from vdn.search.options import Options
 from vdn.search.proposals import Proposer
 from vdn.search.relations import RelationProposer, due_to_relations
-from vdn.search.rounds import LENIENCY, Rounds
+from vdn.search.rounds import Rounds
 from vdn.search.sections import slid_and_turned
 from vdn.search.seeds import AGAIN, Seed, pulled_in
 from vdn.support.threads import Threads
@@ -177,7 +177,7 @@ class Search:
         """Figures are quick to match. The less that they have found, the longer their unlikely poses get a turn."""
         count = HARDER // (1 + len(self.verified))
         if count > 1 and not (self._is_done() or self._has_run_dry(rounds, PATIENCE)):
-            rounds.leniency = LENIENCY
+            rounds.relax()
             self._repeat(rounds, count)
 
     def _look_again(self, rounds: Rounds) -> None:

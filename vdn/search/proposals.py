@@ -17,6 +17,7 @@ PROPOSAL = np.dtype(
         ("solid", np.int32),
         ("pose", float, (3, 4)),
         ("log_odds", float),  # by its screen
+        ("rank", float),  # those, with what a guide and the physical limits say
         ("visits", float),  # poses refined in its place; infinite once it is not worth refining
     ]
 )

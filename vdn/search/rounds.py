@@ -4,14 +4,16 @@ Each stage hands its best work to the next through a queue. Everything is counte
 does not depend on the machine.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from polyhedra.jit import brief
 from vdn.picture.view import Level
 from vdn.pose.limits import Limits, are_within
-from vdn.pose.nearness import in_same_place
+from vdn.pose.nearness import Nearness, in_same_place
 from vdn.score.compete import ACCEPTED
 from vdn.score.hypothesis import Hypothesis, Judge
 from vdn.search.guide import Guide
@@ -40,41 +42,53 @@ class Rounds:
     ) -> None:
         self.guide, self.chances = guide, chances  # that each segment is a part's
         self.level, self.proposers, self.judge, self.effort, self.threads = level, proposers, judge, effort, threads
+        self.nearness = Nearness(judge.network.shapes, level.pixels.camera, SAME_START * level.pixels.noise.resolved)
         self.limits: list[tuple[Limits, float]] = []  # each with the log odds lost by breaking it
         self.proposals = np.empty(0, PROPOSAL)
         self.visited = np.empty(0, PROPOSAL)  # each pose that was refined, as it was before and after
         self.explained = np.zeros(len(level.scene.length), bool)  # by segment: a verified object has it
-        self.leniency = 0.0
+        self.unlikely: list[np.ndarray] = []  # proposals that only a guide or a harder look would refine
+        self.lenient = False
         self.places_tried = 0  # where a pose that was more likely right than wrong was the first to be refined
         self.places_taken = 0  # where the first was accepted
 
     def advance(self) -> bool:
         """Queue the poses that each proposer makes next. Returns whether anything was promising."""
         promising, new = zip(*(proposer.advance(self.effort) for proposer in self.proposers), strict=True)
-        self._queue(new)
-        return any(promising) or bool(self._are_worth_refining().any())
+        self._queue(_with_sources(new))
+        return any(promising) or len(self.proposals) > 0
 
     def last_resort(self) -> None:
         """Queue the poses that each proposer keeps for when the rounds are over."""
-        self._queue([proposer.last_resort(self.effort) for proposer in self.proposers])
-
-    def _queue(self, proposals: Sequence[np.ndarray]) -> None:
-        for source, new in enumerate(proposals):
-            if self.guide:
-                new["log_odds"] += self.guide(new["solid"], new["pose"])
-            for limits, penalty in self.limits:
-                within = are_within(self.judge.network.shapes, new["solid"].copy(), new["pose"].copy(), limits)
-                new["log_odds"][~within] -= penalty
-            new = new.compress(new["log_odds"] > self.proposers[source].floor - LENIENCY)
-            new["source"], new["visits"] = source, self._in_same_place(new, self.visited) / 2
-            self.proposals = joined(self.proposals, new)
+        self._queue(_with_sources([proposer.last_resort(self.effort) for proposer in self.proposers]))
 
     def follow(self, guide: Guide) -> None:
         """Take a first guide, for what is waiting too."""
         self.guide = guide
-        self.proposals["log_odds"] += guide(self.proposals["solid"], self.proposals["pose"])
         for proposer in self.proposers:
             proposer.follow(guide)
+        self._queue_again()
+
+    def relax(self) -> None:
+        """Give unlikely poses a turn, and refine more. However large the picture, that is worth a usual one's work."""
+        self.lenient, self.effort = True, min(self.effort, 1.0)
+        self._queue_again()
+
+    def _queue(self, new: np.ndarray) -> None:
+        log_odds = new["log_odds"] + (self.guide(new["solid"], new["pose"]) if self.guide else 0)
+        for limits, penalty in self.limits:
+            within = are_within(self.judge.network.shapes, new["solid"].copy(), new["pose"].copy(), limits)
+            log_odds[~within] -= penalty
+        above = log_odds - np.array([proposer.floor for proposer in self.proposers])[new["source"]]
+        new["rank"], worth = log_odds, above > -LENIENCY * self.lenient
+        self.unlikely.append(new.compress(~worth & (above > -LENIENCY)))
+        new = new.compress(worth)
+        new["visits"] = in_same_place(new, self.visited, self.nearness) / 2
+        self.proposals = joined(self.proposals, new.compress(new["visits"] < np.inf))
+
+    def _queue_again(self) -> None:
+        waiting, self.proposals, self.unlikely = joined(self.proposals, *self.unlikely), self.proposals[:0], []
+        self._queue(waiting)
 
     def refine(self, patient: bool) -> list[Hypothesis]:
         """Refine the best proposals, and return them best first."""
@@ -92,7 +106,7 @@ class Rounds:
         self.places_taken += sum(h.log_odds > ACCEPTED for h, n in zip(done, chosen["visits"], strict=True) if n == 0)
         after["pose"] = np.reshape([found.pose for found in done], (-1, 3, 4))
         self.visited = joined(self.visited, chosen, after)
-        visits = self.proposals["visits"] + self._in_same_place(self.proposals, after)
+        visits = self.proposals["visits"] + in_same_place(self.proposals, after, self.nearness)
         self.proposals = self.proposals.compress(visits < np.inf)
         return sorted(done, key=lambda found: -found.log_odds)
 
@@ -101,25 +115,10 @@ class Rounds:
 
         If `patient`, a round with good poses in new places leaves the rest, which those may remove.
         """
-        proposals, chosen, new_places_only = self.proposals, [self.proposals[:0]], False
-        log_odds, visits = proposals["log_odds"], proposals["visits"]
-        visits[~self._is_open() & (log_odds < RIVAL_ODDS)] = np.inf
-        worth = self._are_worth_refining()
-        while len(chosen) <= int(self.effort * sum(proposer.refined for proposer in self.proposers)) * (
-            1 + bool(self.leniency)
-        ):
-            ready = np.flatnonzero(_is_fresh(proposals) if new_places_only else worth & (visits < np.inf))
-            if not len(ready):
-                break
-            i = ready[(log_odds[ready] - REVISIT * np.sqrt(visits[ready])).argmax()]
-            chosen.append(proposals[i : i + 1].copy())
-            new_places_only = patient and visits[i] == 0 and log_odds[i] > 0
-            visits += self._in_same_place(proposals, chosen[-1])
-        return joined(*chosen)
-
-    def _are_worth_refining(self) -> np.ndarray:
-        floors = np.array([proposer.floor for proposer in self.proposers]) - self.leniency
-        return self.proposals["log_odds"] > floors[self.proposals["source"]]
+        proposals, most = self.proposals, int(self.effort * sum(proposer.refined for proposer in self.proposers))
+        proposals["visits"][~self._is_open() & (proposals["rank"] < RIVAL_ODDS)] = np.inf
+        chosen = np.empty(most * (1 + self.lenient), PROPOSAL)
+        return chosen[: _choose(proposals, self.nearness, patient, chosen)]
 
     def _is_open(self) -> np.ndarray:
         """For each proposal, whether verified objects leave any of its match unexplained."""
@@ -140,10 +139,6 @@ class Rounds:
         scene = self.level.scene
         return float((self.chances**3 * np.minimum(scene.length, LONG)) @ ~(self.explained | scene.joined))
 
-    def _in_same_place(self, proposals: np.ndarray, others: np.ndarray) -> np.ndarray:
-        camera, noise = self.level.pixels.camera, self.level.pixels.noise
-        return in_same_place(self.judge.network.shapes, proposals, others, camera, SAME_START * noise.resolved)
-
     def remove(self, found: Hypothesis) -> None:
         """Take a verified object of this level out of the search."""
         self.explained[found.explained] = True
@@ -152,10 +147,40 @@ class Rounds:
 
     def restart_within(self, limits: Limits, rough: Limits, segments: np.ndarray) -> None:
         """Start verification again on just these segments, for poses that keep to the limits, or at least roughly."""
-        self.limits, self.proposals = [(limits, NEARLY_WITHIN), (rough, np.inf)], self.proposals[:0]
+        self.limits = [(limits, NEARLY_WITHIN), (rough, np.inf)]
+        self.proposals, self.unlikely = self.proposals[:0], []
         for proposer in self.proposers:
             proposer.restart_within(rough, segments)
 
 
 def _is_fresh(proposals: np.ndarray) -> np.ndarray:
-    return (proposals["visits"] == 0) & (proposals["log_odds"] > 0)
+    return (proposals["visits"] == 0) & (proposals["rank"] > 0)
+
+
+def _with_sources(each: Sequence[np.ndarray]) -> np.ndarray:
+    for source, proposals in enumerate(each):
+        proposals["source"] = source
+    return joined(*each)
+
+
+@brief
+def _choose(proposals: np.ndarray, nearness: Nearness, patient: bool, chosen: np.ndarray) -> int:
+    """Fill `chosen`, and count each as a visit to the proposals in its place. Returns how many there are."""
+    new_places_only = False
+    for count in range(len(chosen)):
+        best, at = -np.inf, -1
+        for i in range(len(proposals)):
+            rank, visits = proposals[i].rank, proposals[i].visits
+            if (
+                rank > best
+                and rank - REVISIT * math.sqrt(visits) > best
+                and (not new_places_only or visits == 0 < rank)
+            ):
+                best, at = rank - REVISIT * math.sqrt(visits), i
+        if at < 0:
+            return count
+        chosen[count] = proposals[at]
+        new_places_only = patient and proposals[at].visits == 0 and best > 0
+        for i, visits in enumerate(in_same_place(proposals, chosen[count : count + 1], nearness)):
+            proposals[i].visits += visits
+    return len(chosen)

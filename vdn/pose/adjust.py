@@ -4,6 +4,7 @@ No part is exactly its CAD. Each of its axes may be stretched a little, and what
 range in one picture, is in the covariance.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -23,6 +24,9 @@ from vdn.support.least_squares import Equations, add_equations, clear, new_equat
 
 Term = Callable[[Equations, np.ndarray], None]  # adds its residuals at a pose whose columns are stretched
 LEAST_UNTRUE = 1e-6
+# ln of the weight of a view's edges: at best, and what it loses if all are crowded or none is supported. With these,
+# the 95% region holds about 95% of the truths in generated cells.
+CLEAN, CROWDED, FAINT = 1.4, 4.0, 4.0
 HELD = 1e9  # the weight that keeps the focal length as it was given
 
 
@@ -75,6 +79,7 @@ def adjust(
     start, pose, stretch = pose, pose.copy(), np.array(stretch, float)
     equations, own, untrue = new_equations(ALL), new_equations(ALL), sightings[0].pixels.noise.untrue
     pieces = [_in_sight(edge_pieces(shapes, solid, s.pixels, moved(s.place, pose)), s.judged) for s in sightings]
+    trusts = [_trust(sighting.judged) for sighting in sightings]
     for reach in reaches:
         stretched = pose * np.append(1 + stretch, 1)
         lines = [
@@ -83,8 +88,9 @@ def adjust(
         ]
         for wider in (2, 1):
             stretched = pose * np.append(1 + stretch, 1)
-            for seen, (pixels, place, *_) in zip(lines, sightings, strict=True):
-                _add_view(equations, own, seen, pixels.camera, place, stretched, outlier_at(reach, wider))
+            for seen, trust, (pixels, place, *_) in zip(lines, trusts, sightings, strict=True):
+                _measure(own, seen, pixels.camera, place, stretched, outlier_at(reach, wider))
+                _add_view(equations, own, len(seen), trust)
             for term in terms:
                 term(equations, stretched)
             root = _step(equations, shapes.spins[solid], start, pose, stretch, max(untrue, LEAST_UNTRUE))
@@ -93,6 +99,13 @@ def adjust(
     variance = 1 / max(root[FOCAL, FOCAL] ** 2 - HELD, 1e-3)
     focal = Focal(equations.step[FOCAL] * HELD * variance, variance, inverse[FOCAL, :POSE] / inverse[FOCAL, FOCAL])
     return Adjusted(pose, information, stretch, np.linalg.norm(inverse[:, POSE:FOCAL], axis=0), focal)
+
+
+def _trust(judged: np.ndarray | None) -> float:
+    """Edges that lie close blur into one, and where one is faint another passes for it. No residual shows that."""
+    if judged is None or not len(edges := judged[judged["kind"] < BEYOND]):
+        return 1.0
+    return math.exp(CLEAN - CROWDED * edges["crowded"].mean() - FAINT * (1 - edges["support"].mean()))
 
 
 def _in_sight(pieces: np.ndarray, judged: np.ndarray | None) -> np.ndarray:
@@ -119,19 +132,17 @@ def moved(place: np.ndarray, pose: np.ndarray) -> np.ndarray:
 
 
 @brief
-def _add_view(
-    equations: Equations,
-    own: Equations,
-    lines: np.ndarray,
-    camera: Pinhole,
-    place: np.ndarray,
-    pose: np.ndarray,
-    outlier: float,
+def _measure(
+    own: Equations, lines: np.ndarray, camera: Pinhole, place: np.ndarray, pose: np.ndarray, outlier: float
 ) -> None:
-    """Where a view's edges fit worse than their errors allow, the model or the calibration is off: trust them less."""
     clear(own)
     add_lines(own, lines, camera, place, pose, outlier)
-    add_equations(equations, own, 1 / (1 + DOUBT * min(own.chi_square[0] / max(len(lines) - POSE, 1), MOST_MISFIT)))
+
+
+@brief
+def _add_view(equations: Equations, own: Equations, count: int, trust: float) -> None:
+    """Where a view's edges fit worse than their errors allow, the model or the calibration is off: trust them less."""
+    add_equations(equations, own, trust / (1 + DOUBT * min(own.chi_square[0] / max(count - POSE, 1), MOST_MISFIT)))
 
 
 @brief

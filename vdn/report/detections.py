@@ -21,9 +21,6 @@ from vdn.search.options import Options
 from vdn.search.seeds import uncentred
 
 LEAST_RIVAL = 0.001  # a less probable rival is not listed
-# Edges that lie close blur into one, or pass for each other, which no residual shows. If all of a pose's were so, its
-# variance would be this many times larger, on generated cells.
-CROWDING = 9.0
 FOUND, PARTIAL = 0.6, 0.3  # support of an edge
 
 _STATES = CLAIMED + 1
@@ -67,9 +64,7 @@ class Reporter:
         x, y, z = pose.R @ solid.centre
         jacobian = np.diag([1, 1, 1, *[solid.diameter] * 3])
         jacobian[3:, :3] = [[0, -z, y], [z, 0, -x], [-y, x, 0]]
-        crowded = found.pieces["crowded"][found.pieces["kind"] < BEYOND]
-        wider = np.sqrt(1 + CROWDING * crowded.sum() / max(len(crowded), 1))
-        root = with_free_spin(wider * np.linalg.inv(np.tril(found.information)), pose.R @ solid.spin) @ jacobian.T
+        root = with_free_spin(np.linalg.inv(np.tril(found.information)), pose.R @ solid.spin) @ jacobian.T
         corners = self.view.camera.project(pose.apply(solid.vertices))
         low, high = np.nanmin(corners, axis=0).tolist(), np.nanmax(corners, axis=0).tolist()
         place = self.view.camera.place

@@ -67,6 +67,15 @@ class Adjusted(NamedTuple):
         return self._replace(pose=moved(place, self.pose), information=triangular(turn @ self.information))
 
 
+class Fit(NamedTuple):
+    """Where the fit started, and where it is."""
+
+    start: np.ndarray
+    pose: np.ndarray
+    stretch: np.ndarray
+    stretched: np.ndarray
+
+
 def adjust(
     shapes: Shapes,
     solid: int,
@@ -76,29 +85,29 @@ def adjust(
     terms: Sequence[Term] = (),
     stretch: ArrayLike = (0, 0, 0),
 ) -> Adjusted:
-    start, pose, stretch = pose, pose.copy(), np.array(stretch, float)
+    fit = Fit(
+        pose.copy(), pose.copy(), stretch := np.array(stretch, float), stretched := pose * np.append(1 + stretch, 1)
+    )
     equations, own, untrue = new_equations(ALL), new_equations(ALL), sightings[0].pixels.noise.untrue
     pieces = [_in_sight(edge_pieces(shapes, solid, s.pixels, moved(s.place, pose)), s.judged) for s in sightings]
     trusts = [_trust(sighting.judged) for sighting in sightings]
     for reach in reaches:
-        stretched = pose * np.append(1 + stretch, 1)
         lines = [
             on_steps(p, s.pixels, moved(s.place, stretched), min(reach, s.reach))
             for p, s in zip(pieces, sightings, strict=True)
         ]
         for wider in (2, 1):
-            stretched = pose * np.append(1 + stretch, 1)
             for seen, trust, (pixels, place, *_) in zip(lines, trusts, sightings, strict=True):
                 _measure(own, seen, pixels.camera, place, stretched, outlier_at(reach, wider))
                 _add_view(equations, own, len(seen), trust)
             for term in terms:
                 term(equations, stretched)
-            root = _step(equations, shapes.spins[solid], start, pose, stretch, max(untrue, LEAST_UNTRUE))
+            root = _step(equations, shapes.spins[solid], fit, max(untrue, LEAST_UNTRUE))
     inverse = np.linalg.inv(np.tril(root))
     information = triangular(np.linalg.inv(triangular(inverse[:, :POSE].T)).T)  # whatever the stretch
     variance = 1 / max(root[FOCAL, FOCAL] ** 2 - HELD, 1e-3)
     focal = Focal(equations.step[FOCAL] * HELD * variance, variance, inverse[FOCAL, :POSE] / inverse[FOCAL, FOCAL])
-    return Adjusted(pose, information, stretch, np.linalg.norm(inverse[:, POSE:FOCAL], axis=0), focal)
+    return Adjusted(fit.pose, information, stretch, np.linalg.norm(inverse[:, POSE:FOCAL], axis=0), focal)
 
 
 def _trust(judged: np.ndarray | None) -> float:
@@ -146,10 +155,9 @@ def _add_view(equations: Equations, own: Equations, count: int, trust: float) ->
 
 
 @brief
-def _step(
-    equations: Equations, spin: np.ndarray, start: np.ndarray, pose: np.ndarray, stretch: np.ndarray, untrue: float
-) -> np.ndarray:
+def _step(equations: Equations, spin: np.ndarray, fit: Fit, untrue: float) -> np.ndarray:
     """Add the priors, move the pose and the stretch, and clear the equations. Returns the root of their information."""
+    start, pose, stretch, stretched = fit
     add_hold(equations, np.sqrt(pose[0, 3] ** 2 + pose[1, 3] ** 2 + pose[2, 3] ** 2))
     _add_size(equations, stretch, untrue)
     equations.information[FOCAL, FOCAL] += HELD
@@ -158,6 +166,9 @@ def _step(
     undo_spin((spin[0], spin[1], spin[2]), pose, start)
     for k in range(3):
         stretch[k] += equations.step[POSE + k]
+    for i in range(3):
+        for k in range(4):
+            stretched[i, k] = pose[i, k] * (1 + stretch[k] if k < 3 else 1)
     root = equations.information.copy()
     clear(equations)
     return root

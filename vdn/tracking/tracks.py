@@ -39,12 +39,11 @@ class Track:
     @property
     def expected(self) -> np.ndarray:
         """Its pose in the next frame, at a steady velocity."""
-        (R, t), steps = np.hsplit(self.seen.pose, [3]), self.missed + 1
+        (R, t), steps = (self.seen.pose[:, :3], self.seen.pose[:, 3]), self.missed + 1
         # One picture tells range and tilt poorly, so their changes hold only for a while.
-        along = t[:, 0] * self.shift[2] / t[2, 0]
-        centre = t[:, 0] + steps * (self.shift - along)
-        centre *= math.exp(min(steps, COASTS) * self.shift[2] / t[2, 0])
-        return np.c_[cv2.Rodrigues(min(steps, COASTS) * self.turn)[0] @ R, centre]
+        nearing, coasted = self.shift[2] / t[2], min(steps, COASTS)
+        centre = (t + steps * (self.shift - t * nearing)) * math.exp(coasted * nearing)
+        return np.concatenate([cv2.Rodrigues(coasted * self.turn)[0] @ R, centre[:, None]], axis=1)
 
     def move_to(self, found: Hypothesis, looks: Thumbnail) -> None:
         """`found` must be in the one of its symmetric poses that is nearest to the expected."""

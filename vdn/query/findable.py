@@ -68,7 +68,9 @@ def findability(library: Library, name: str) -> Findability:
 
     def trials(rotations: list[np.ndarray], pixels: int) -> list[Trial]:
         def trial(R: np.ndarray) -> Trial:
-            found = library.match(*portrait(painter, R, pixels), min_score=FAINT, threads=1).detections
+            found = library.match(
+                *portrait(painter, R, pixels), min_score=FAINT, max_detections=1, threads=1
+            ).detections
             return Trial(-R[2], *_judged(library, name, R, found))
 
         return threads.map(trial, rotations)

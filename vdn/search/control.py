@@ -87,19 +87,20 @@ class Search:
         for seed in seeds:
             self._record(found := pulled_in(self.judge, self.view, seed))
             self.verified += [found] * seed.sure
-        levels = self.view.levels
+        levels, dry = self.view.levels, False
         efforts = [self.effort * min(max(level.area / USUAL_AREA, SMALLEST), LARGEST) ** GROWTH for level in levels]
         for level, effort in zip(levels, efforts, strict=True):
             budget = self.options.budget * effort / sum(efforts) if self.options.budget else MATCHES * effort
             if not self._is_done():
-                self._search(level, effort, int(budget))
-        if not (self.verified or self.options.budget or self._is_done()) and levels[0].can_halve:
+                dry |= self._search(level, effort, int(budget))
+        if not (self.verified or dry or self.options.budget or self._is_done()) and levels[0].can_halve:
             effort = efforts[0] * 4**-GROWTH  # a near or battered part has straighter edges at half size
             self._search(levels[0].halved, effort, int(MATCHES * effort))
         self._judge_in_company()
         return Outcome(sorted(self._verdicts(floor), key=lambda verdict: -verdict.score), self.work, self.cut_short)
 
-    def _search(self, level: Level, effort: float, budget: int) -> None:
+    def _search(self, level: Level, effort: float, budget: int) -> bool:
+        """Returns whether it ran dry."""
         proposers, chances = self._proposers(level, budget)
         rounds = Rounds(level, chances, proposers, self.judge, effort, self.threads, self.guide)
         for earlier in self.verified:
@@ -114,6 +115,7 @@ class Search:
         self.work["segments"] += len(level.scene.length)
         for proposer in proposers:
             self.work.update(proposer.work)
+        return self._has_run_dry(rounds, PATIENCE)
 
     def _proposers(self, level: Level, budget: int) -> tuple[list[Proposer], np.ndarray]:
         """One for each kind of node that leads to an object, sharing the budget; and the segments' `belonging`."""
@@ -162,8 +164,12 @@ class Search:
         """Whether the parts seem to be found: the more rounds were `barren`, the more may be left unexplained."""
         if rounds.promising or (len(self.verified) < SEVERAL and barren < PATIENCE):
             return False
-        found = min(len(self.verified) / SEVERAL, 1.0) ** 2
-        return rounds.unexplained < found * DRY * (barren + 0.5)
+        allowed = DRY * (barren + 0.5)
+        if rounds.unexplained() < allowed * min(len(self.verified) / SEVERAL, 1.0) ** 2:
+            return True
+        # A plain part that lies alone is seldom sure. If there is nothing else to see, no better pose will come.
+        accepted = _best_of_each_place(h for h in self.hypotheses if h.level is rounds.level and h.log_odds > ACCEPTED)
+        return len(accepted) > 0 and rounds.unexplained(accepted) < allowed / SEVERAL**2
 
     def _seek_ground(self, rounds: Rounds) -> None:
         """Once verified objects agree on the ground, the poses that rest on it go first."""

@@ -133,11 +133,13 @@ class Rounds:
         """Whether a pose that is more likely right than wrong waits in a place where none was refined."""
         return bool((_is_fresh(self.proposals) & self._is_open()).any())
 
-    @property
-    def unexplained(self) -> float:
-        """The pixels of salient segments that no verified object has."""
+    def unexplained(self, others: Sequence[Hypothesis] = ()) -> float:
+        """The pixels of salient segments that neither a verified object nor one of the `others` has."""
         scene = self.level.scene
-        return float((self.chances**3 * np.minimum(scene.length, LONG)) @ ~(self.explained | scene.joined))
+        left = ~(self.explained | scene.joined)
+        for other in others:
+            left[other.explained] = False
+        return float((self.chances**3 * np.minimum(scene.length, LONG)) @ left)
 
     def remove(self, found: Hypothesis) -> None:
         """Take a verified object of this level out of the search."""

@@ -5,13 +5,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vdn.camera.intrinsics import Pinhole
+from vdn.picture.edgels import find_edgels
 from vdn.picture.junctions import junctions_of
 from vdn.picture.noise import USUAL_NOISE
 from vdn.picture.salience import salient_segments
 from vdn.picture.scene import scene_of
-from vdn.picture.segments import find_segments
+from vdn.picture.segments import lines_of, trace_segments
 
 CAMERA = Pinhole(500.0, 500.0, 100.0, 100.0)
+
+
+def find_segments(image):
+    return lines_of(trace_segments(find_edgels(image)))
 
 
 def step(angle, offset, dark, bright):

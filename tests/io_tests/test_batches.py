@@ -36,7 +36,7 @@ def summary(outcomes):
 
 @pytest.fixture(scope="module")
 def expected(sample_library):
-    outcomes = [batch.run_job(sample_library, batch.Job(image, CAMERA)) for image in IMAGES]
+    outcomes = list(batch.run_in_turn(sample_library, [batch.Job(image, CAMERA) for image in IMAGES]))
     assert [isinstance(outcome, vdn.VdnError) for outcome in outcomes] == [False, True, False, False, True]
     return summary(getattr(outcome, "result", outcome) for outcome in outcomes)
 

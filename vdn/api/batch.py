@@ -96,7 +96,7 @@ def match_many(
     True
     """
     if isinstance(images, str | os.PathLike):
-        raise VdnError("match_many takes several pictures; list a folder's with find_pictures([folder])")
+        raise VdnError("match_many takes several pictures; list a folder's, as with sorted(folder.glob('*.png'))")
     Options(**options)  # a wrong option is one error, not one a picture
     if depths is not None:
         check_scale(depth_scale)
@@ -149,11 +149,6 @@ def run_in_turn(library: Library, jobs: Iterable[Job]) -> Generator[Done | VdnEr
     """Each job's outcome, from this thread."""
     for views in _grouped(jobs):
         yield from _run_views(library, views)
-
-
-def run_job(library: Library, job: Job) -> Done | VdnError:
-    """Match one picture in this thread."""
-    return _run_views(library, [job])[0]
 
 
 def _grouped(jobs: Iterable[Job]) -> Iterator[list[Job]]:

@@ -285,13 +285,13 @@ class Library:
     @uncollected()
     def _descriptions(self) -> dict[str, Description]:
         from vdn.compile.organise import descriptions_in
-        from vdn.network.freeze import thaw
+        from vdn.network.freeze import thaw_nodes
 
         if self.frozen.labels.get("edited"):
             raise LibraryError(
                 "this library's network was edited by hand, and adding or removing a model would undo that"
             )
-        return descriptions_in(thaw(self.frozen))
+        return descriptions_in(thaw_nodes(self.frozen))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Library, (replace(self.frozen),)  # without what is cached

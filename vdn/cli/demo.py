@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from vdn.cli import match
-from vdn.support.files import atomic_write, check_outputs
+from vdn.support.files import check_outputs
 from vdn.support.terminal import printable
 
 
@@ -26,8 +26,7 @@ def run(args: argparse.Namespace) -> int:
     library.save(saved)
     camera, picture = Camera.load(demo.CAMERA), read_picture(demo.PICTURE)
     result = library.match(picture, camera)
-    with atomic_write(drawn) as file:
-        file.write(draw.encode_png(draw.overlay(picture, camera, library.solids, result)))
+    draw.save_png(draw.overlay(picture, camera, library.solids, result), drawn)
     print(match.table(demo.PICTURE.name, result))
     print(f"\nThe overlay is {printable(drawn)}, and the library {printable(saved)}. With parts of your own:")
     print("  vdn compile MODELS -o parts.vdn\n  vdn match parts.vdn PICTURE --camera CALIBRATION --overlay out")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from vdn.cli import arguments
 from vdn.cli.process import say
 from vdn.errors import VdnError
-from vdn.support.files import atomic_write, check_outputs
+from vdn.support.files import check_outputs
 from vdn.support.terminal import printable
 
 if TYPE_CHECKING:
@@ -56,8 +56,7 @@ def report_all(args: argparse.Namespace, report: Callable[[np.ndarray], Report],
             continue
         print(json.dumps({"image": str(path), **fields}) if args.json else f"{printable(path)}: {text}", flush=True)
         if overlays:
-            with atomic_write(overlays[at]) as file:
-                file.write(draw.encode_png(paint()))
+            draw.save_png(paint(), overlays[at])
     return int(failed)
 
 

@@ -5,8 +5,7 @@ import json
 from typing import Any
 
 from vdn.cli import arguments, libraries
-from vdn.cli.query import print_table
-from vdn.support.terminal import size_text
+from vdn.support.terminal import print_table, size_text
 
 _LEGEND = (
     "In clean pictures, a part is found from that share of all views, and of views from above when it is at rest.\n"

@@ -9,10 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vdn.cli.query import print_table
 from vdn.errors import LibraryError
 from vdn.support.files import check_outputs
-from vdn.support.terminal import printable, size_text
+from vdn.support.terminal import print_table, printable, size_text
 
 if TYPE_CHECKING:
     from vdn.api.library import Library

@@ -3,16 +3,13 @@
 import argparse
 import json
 import sys
-from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
 from vdn.cli import arguments
 from vdn.cli.process import say
 from vdn.errors import QueryError
-from vdn.support.terminal import printable
-
-WIDEST = 40  # characters that a column is padded to; a longer cell is never cut
+from vdn.support.terminal import print_table
 
 
 def add_parser(subparsers: Any) -> None:
@@ -48,14 +45,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         say("no rows")
     return 0
-
-
-def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """Aligned columns. A name's control characters are spelled out, so that they do not reach the terminal."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [min(max(map(len, column)), WIDEST) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def _named(pairs: list[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from vdn.cli import arguments
 from vdn.cli.process import say
 from vdn.errors import VdnError
-from vdn.support.files import atomic_write, check_outputs, naming
+from vdn.support.files import check_outputs, naming
 from vdn.support.terminal import printable
 
 if TYPE_CHECKING:
@@ -88,8 +88,7 @@ def run(args: argparse.Namespace) -> int:
             failed = True
             continue
         for output, view, place in zip(outputs[own], read, places_from_first(cameras, library.unit), strict=False):
-            with atomic_write(output) as file:
-                file.write(draw.encode_png(overlay(*view, solid, inspection, place)))
+            draw.save_png(overlay(*view, solid, inspection, place), output)
         print(json_line(paths[own], inspection) if args.json else report(paths[own], inspection), flush=True)
         all_right &= inspection.verdict == "right"
     return 1 if failed else 0 if all_right else NOT_RIGHT

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyhedra.geometry import moved
 from polyhedra.solid import Polyhedron
 from vdn.compile.appearance import appearance_of
 from vdn.compile.fragments import Fragment, described_lines, fragments
@@ -141,8 +142,7 @@ def line_symmetries(solid: Polyhedron, count: int) -> np.ndarray:
     directed = np.stack([ends, ends[:, ::-1]], axis=1).reshape(-1, 2, 3)
     maps = [np.arange(2 * count)]
     for motion in solid.symmetries[1:]:
-        moved = directed @ motion[:3, :3].T + motion[:3, 3]
-        apart = abs(moved[:, None] - directed).max(axis=(2, 3))
+        apart = abs(moved(directed, motion)[:, None] - directed).max(axis=(2, 3))
         if apart.min(axis=1).max() < 0.02 * solid.diameter:
             maps.append(apart.argmin(axis=1))
     return np.array(maps)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import operator
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -99,13 +100,12 @@ def _relation_node(graph: nx.MultiDiGraph, relation: Relation) -> str:
 def descriptions_in(graph: nx.MultiDiGraph) -> dict[str, Description]:
     """The descriptions that `organise` made this graph from, by object."""
     found = {name: Description(model, {}, {}) for name, model in graph.graph["objects"].items()}
+    fields = operator.itemgetter(*ViewDescription._fields)
     for node, held in graph.nodes(data=True):
         if held["object"] is not None and (number := class_number(node)) is not None:
             found[held["object"]].classes[number] = held["occurrences"][:, [0, -1]]
         elif held["object"] is not None:
-            found[held["object"]].views[held["structure"]] = ViewDescription(
-                *(held[key] for key in ViewDescription._fields)
-            )
+            found[held["object"]].views[held["structure"]] = ViewDescription._make(fields(held))
     return found
 
 

@@ -18,7 +18,7 @@ from polyhedra.solid import Polyhedron
 from vdn.errors import LibraryError, NetworkError
 from vdn.network.archive import read_archive, write_archive
 from vdn.network.bounds import is_sound
-from vdn.network.index import Index, Related
+from vdn.network.index import Index, RelatedNodes
 from vdn.network.migration import migrated
 from vdn.network.models import Model, Shapes, shapes_of, unpack
 from vdn.network.rests import Rests
@@ -85,7 +85,7 @@ class Frozen:
     nodes: Nodes
     table: Table
     occurrences: Occurrences
-    related: Related
+    related: RelatedNodes
     index: Index
     solids: dict[str, np.ndarray]
     edges: np.ndarray
@@ -178,6 +178,6 @@ _GROUPS: dict[str, Any] = {
     "nodes": Nodes,
     "table": Table,
     "occurrences": Occurrences,
-    "related": Related,
+    "related": RelatedNodes,
     "index": Index,
 }

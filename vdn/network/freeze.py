@@ -1,6 +1,7 @@
 """Between the DAG and its arrays."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import networkx as nx
@@ -23,7 +24,10 @@ MAX_STRUCTURES = 10_000
 @uncollected()
 def freeze(graph: nx.MultiDiGraph) -> Frozen:
     """The arrays of a well-formed DAG. They do not depend on the order in which it was built."""
-    parents = {node: dag.generalization(graph, node) for node, held in graph.nodes(data=True) if not is_related(held)}
+    parents: dict[str, str | None] = {node: None for node, held in graph.nodes(data=True) if not is_related(held)}
+    successors = (row for row in graph.adjacency() if row[0] in parents)  # far quicker than `graph.edges`
+    between = [(u, v, e) for u, own in successors for v, edges in own.items() if v in parents for e in edges.values()]
+    parents |= {v: u for u, v, e in between if e["kind"] == dag.SPECIALIZES_TO}
     structural = [node for node, parent in parents.items() if parent is None]
     if len(structural) > MAX_STRUCTURES:
         raise NetworkError(f"the network has {len(structural):,} structures, and the limit is {MAX_STRUCTURES:,}")
@@ -37,7 +41,6 @@ def freeze(graph: nx.MultiDiGraph) -> Frozen:
     ids = [*structural, *(node for family in families.values() for node in family)]
     number = {node: i for i, node in enumerate(ids)}
     objects = sorted(graph.graph["objects"])
-    between = [(u, v, e) for u, v, e in graph.edges(ids, data=True) if v in number]
     links = sorted({e["link"] for _, _, e in between if e.get("link") is not None})
     link_number = {None: -1} | {link: i for i, link in enumerate(links)}
 
@@ -149,7 +152,7 @@ def _occurrences(
     orders = [testing_order(graph.nodes[node]["structure"]) for node in families]
     shares = [graph.nodes[node]["shares"] for family in families.values() for node in family]
     holder = np.repeat(np.arange(len(families), len(number), dtype=np.int32), list(map(len, shares)))
-    bases, lines, forms, totals = shapes.line_start[nodes.object[holder]], [], [], []
+    bases, lines, forms = shapes.line_start[nodes.object[holder]], [], []
     corners = [np.empty((2, 0), np.float32)]
     for family, order in zip(families.values(), orders, strict=True):
         held = [graph.nodes[node] for node in family]
@@ -159,15 +162,15 @@ def _occurrences(
         lines.append(own)
         corners.append(corner_shapes(vectors[:, order]))
         forms.append(rigidity_forms(vectors[:, order]).ravel() if len(order) > 2 else np.empty(0, np.float32))
-        totals.append(sum(float(h["shares"].sum()) for h in held))
+    start, share = starts(map(len, lines)), np.concatenate([np.empty(0, np.float32), *shares], dtype=np.float32)
     return Occurrences(
-        start=starts(map(len, lines)),
+        start=start,
         order=_rows(orders),
         line_start=starts(some.size for some in lines),
         lines=np.concatenate([np.empty(0, np.int16), *(some.ravel() for some in lines)]),
         node=holder,
-        share=np.concatenate([np.empty(0, np.float32), *shares], dtype=np.float32),
-        total=np.array(totals, float),
+        share=share,
+        total=np.array([share[first:last].sum(dtype=float) for first, last in pairwise(start)], float),
         corners=np.concatenate(corners, axis=1),
         form_start=starts(map(len, forms)),
         forms=np.concatenate([np.empty(0, np.float32), *forms]),
@@ -185,11 +188,27 @@ def structure_of(nodes: Nodes, node: int) -> Structure:
 @uncollected()
 def thaw(frozen: Frozen) -> nx.MultiDiGraph:
     """The DAG that freezes into these arrays. The arrays in its attributes are read-only views of them."""
+    labels, graph = frozen.labels, thaw_nodes(frozen)
+    for parent, successor, link, slot, *padded in frozen.edges.tolist():
+        pair = labels["ids"][parent], labels["ids"][successor]
+        if link < 0:
+            dag.add_specialization(graph, *pair)
+        else:
+            element_map = tuple(d for d in padded if d >= 0)
+            graph.add_edge(
+                *pair, kind=dag.COMBINES_INTO, link=labels["links"][link], slot=slot, element_map=element_map
+            )
+    return graph
+
+
+def thaw_nodes(frozen: Frozen) -> nx.MultiDiGraph:
+    """The same without the links between figures."""
     labels, nodes, occurrences = frozen.labels, frozen.nodes, frozen.occurrences
     densities, lines, shares = (_read_only(a) for a in (nodes.densities, occurrences.lines, occurrences.share))
     graph = dag.new_network(labels["unit"])
     graph.graph["objects"] = {name: frozen.model(i) for i, name in enumerate(labels["objects"])}
     held = np.searchsorted(occurrences.node, np.arange(len(nodes.prior) + 1)).tolist()
+    priors, owners, feature_start = nodes.prior.tolist(), nodes.object.tolist(), nodes.feature_start.tolist()
     decoded: dict[bytes, tuple[Feature, ...]] = {}
     for root, size in enumerate(nodes.size.tolist()):
         structure = structure_of(nodes, root)
@@ -199,7 +218,7 @@ def thaw(frozen: Frozen) -> nx.MultiDiGraph:
         own = lines[slice(*occurrences.line_start[root : root + 2])].reshape(-1, size)
         offset = int(occurrences.start[root])
         for node in (root, *range(*nodes.specialization_start[root : root + 2])):
-            rows = slice(nodes.feature_start[node], nodes.feature_start[node + 1])
+            rows = slice(feature_start[node], feature_start[node + 1])
             if (key := nodes.features[rows].tobytes()) not in decoded:
                 decoded[key] = tuple(Feature(KINDS[kind], i, j) for kind, i, j in nodes.features[rows].tolist())
             first, last = (held[node], held[node + 1]) if node != root else (offset, offset)
@@ -210,20 +229,11 @@ def thaw(frozen: Frozen) -> nx.MultiDiGraph:
                 structure,
                 decoded[key],
                 densities[rows],
-                float(nodes.prior[node]),
+                priors[node],
                 automorphisms=turns,
-                object=labels["objects"][nodes.object[node]] if nodes.object[node] >= 0 else None,
+                object=labels["objects"][owners[node]] if owners[node] >= 0 else None,
                 occurrences=own[first - offset : last - offset],
                 shares=shares[first:last],
-            )
-    for parent, successor, link, slot, *padded in frozen.edges.tolist():
-        pair = labels["ids"][parent], labels["ids"][successor]
-        if link < 0:
-            dag.add_specialization(graph, *pair)
-        else:
-            element_map = tuple(d for d in padded if d >= 0)
-            graph.add_edge(
-                *pair, kind=dag.COMBINES_INTO, link=labels["links"][link], slot=slot, element_map=element_map
             )
     thaw_related(frozen, graph)
     return graph

@@ -65,8 +65,10 @@ def add_node(
     if "occurrences" not in more:
         more |= {"occurrences": np.empty((0, structure.size), np.int16), "shares": np.empty(0, np.float32)}
     densities = np.empty((0, BINS), np.float32) if densities is None else densities
-    attributes = {"name": name, "structure": structure, "features": tuple(features), "densities": densities}
-    graph.add_node(node, **attributes, prior=prior, **({"object": None} | more))
+    more.setdefault("object", None)
+    graph.add_node(
+        node, name=name, structure=structure, features=tuple(features), densities=densities, prior=prior, **more
+    )
 
 
 def add_combination(graph: nx.MultiDiGraph, combination: Combination) -> None:

@@ -34,7 +34,7 @@ RELATED = np.dtype([("relation", np.int32), ("object", np.int32), ("prior", floa
 LINK = np.dtype([(name, np.int32) for name in ("successor", "parent", "link", "slot")])
 
 
-class Related(NamedTuple):
+class RelatedNodes(NamedTuple):
     """The nodes whose elements need not meet. Their occurrences are in the `Index`."""
 
     nodes: np.ndarray  # `RELATED`

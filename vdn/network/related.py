@@ -14,7 +14,7 @@ import numpy as np
 from vdn.network import graph as dag
 from vdn.network.appearance import Appearance
 from vdn.network.arrays import Frozen
-from vdn.network.index import ENTRY, FILED, LINK, RELATED, Index, Related, filed, in_order, points_on
+from vdn.network.index import ENTRY, FILED, LINK, RELATED, Index, RelatedNodes, filed, in_order, points_on
 from vdn.network.models import starts
 from vdn.network.relations import CLASSES, RELATIONS, Relation, class_bounds
 
@@ -58,7 +58,7 @@ def share_of_views(appearance: Appearance, occurrences: np.ndarray) -> float:
     )
 
 
-def freeze_related(graph: nx.MultiDiGraph, line_ids: list[str], objects: list[str]) -> tuple[dict, Related, Index]:
+def freeze_related(graph: nx.MultiDiGraph, line_ids: list[str], objects: list[str]) -> tuple[dict, RelatedNodes, Index]:
     """The labels and arrays of the related nodes. Links number them after the `line_ids`."""
     ids = sorted(node for node, held in graph.nodes(data=True) if is_related(held))
     number = {node: i for i, node in enumerate([*line_ids, *ids])}
@@ -74,7 +74,7 @@ def freeze_related(graph: nx.MultiDiGraph, line_ids: list[str], objects: list[st
             appearance = graph.graph["objects"][held["object"]].appearance
             nodes["weight"][i] = held["prior"] / share_of_views(appearance, held["occurrences"])
     labels = {"related_ids": ids, "related_names": [graph.nodes[node]["name"] for node in ids], "related_links": names}
-    return labels, Related(nodes, np.array(links, LINK)), _index(graph, ids, nodes, objects)
+    return labels, RelatedNodes(nodes, np.array(links, LINK)), _index(graph, ids, nodes, objects)
 
 
 def _is_reached(graph: nx.MultiDiGraph, node: str) -> bool:

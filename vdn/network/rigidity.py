@@ -38,9 +38,10 @@ def rigidity_forms(edges: np.ndarray) -> np.ndarray:
 
     adj(G) is the Gram matrix of the three cross products. It is scaled to a trace of one.
     """
-    a, b, others = edges[:, :1], edges[:, 1:2], edges[:, 2:]
-    crossed = np.broadcast_arrays(np.cross(b, others), np.cross(others, a), np.cross(a, b))
-    forms = np.stack([np.einsum("nkx,nkx->kn", crossed[i], crossed[j]) for i, j in ENTRIES], axis=1)
+    vectors = np.ascontiguousarray(edges.T)  # (3, k, n): the long axis last, where numpy is quick
+    a, b, others = vectors[:, :1], vectors[:, 1:2], vectors[:, 2:]
+    crossed = np.broadcast_arrays(*(np.cross(u, v, axis=0) for u, v in ((b, others), (others, a), (a, b))))
+    forms = np.stack([np.einsum("xkn,xkn->kn", crossed[i], crossed[j]) for i, j in ENTRIES], axis=1)
     return (forms / (forms[:, :3].sum(axis=1, keepdims=True) + 1e-30)).astype(np.float32)
 
 

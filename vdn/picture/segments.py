@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from polyhedra.jit import inlined, kernel
-from vdn.picture.edgels import Edgels, find_edgels
+from vdn.picture.edgels import Edgels
 
 SHORTEST = 6.0  # pixels
 STRAY = 1.0  # pixels from the line so far
@@ -26,11 +26,6 @@ FREE, TRIED, TAKEN = range(3)
 
 # Its ends, the mean gradient in grey levels a pixel, and a sharpness of at most 1.
 TRACED = np.dtype([(name, float) for name in ("x0", "y0", "x1", "y1", "strength", "sharpness")])
-
-
-def find_segments(image: np.ndarray) -> np.ndarray:
-    """Segments (n, 4) as x0, y0, x1, y1 in pixels, of a uint8 picture (h, w, channels)."""
-    return lines_of(trace_segments(find_edgels(image)))
 
 
 def lines_of(traced: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from polyhedra import Polyhedron, visible_edges
 from polyhedra.visibility import hidden
 from vdn.camera import Camera
 from vdn.pose.transform import Pose
-from vdn.support.files import PathLike
+from vdn.support.files import PathLike, atomic_write
 
 if TYPE_CHECKING:
     from vdn.report.results import Detection, Result
@@ -110,6 +110,11 @@ def draw_label(
 
 def encode_png(canvas: np.ndarray) -> bytes:
     return cv2.imencode(".png", cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+def save_png(canvas: np.ndarray, path: Path) -> None:
+    with atomic_write(path) as file:
+        file.write(encode_png(canvas))
 
 
 def output_paths(pictures: Iterable[PathLike], folder: PathLike, kind: str = "overlay") -> list[Path]:

@@ -19,7 +19,7 @@ ENOUGH = 3  # parts that show a camera or a table to be misplaced
 FEW = 0.25  # of them
 IN_SIGHT = 0.3  # the most of a part's edges that may be outside a view or hidden in it
 PLAINLY, ALIKE = np.log(3), np.log(1.1)  # a ratio of depths that no look-alike explains, and ratios that are one
-MISFIT, CLEARLY = 0.08, 3.0  # ln of a focal length that is doubted, and its standard deviations
+MISFIT, CLEARLY = 0.06, 2.0  # ln of a focal length that is doubted, and its deviations, which are cautious here
 SLIPS = np.log([10, 25.4, 100, 1000, 10_000])  # the ratios of units
 MISSED, PARALLEL = 1.2, 0.05  # pixels by which lines of sight may miss each other; the sine under which they cannot
 

@@ -16,12 +16,17 @@ HOPELESS = -5.0  # log odds below which a pose wins nothing
 RECOVERY = 6.0  # that a pose may gain once what hides it is in the scene
 ACCEPTED = 0.0  # a winner above this hides and claims edges
 DECISIVE = 1.25  # the power of rivals' odds that best predicts which is right, on generated scenes
+WHOLE = 8.0  # log odds that a rival gains for each factor of e in its support. Generated sets give from 1 to 16.
 SHARED_EDGE = 0.8  # of the noise's `resolved`, within which two refined poses take the same edge
 SAME_ANSWER = 0.05  # of its size: poses of one model that differ by less, or by under the noise's `reach`, are one
 
 
 class Contender(Protocol):
     log_odds: float
+
+    @property
+    def support(self) -> float:
+        """The pixels of its edges that the picture shows."""
 
 
 C = TypeVar("C", bound=Contender)
@@ -57,17 +62,32 @@ def settle(rules: Rules[C], contenders: Iterable[C], floor: float = HOPELESS) ->
     """Take the best pose with its rivals, judge the rest again with it in the scene, and repeat."""
     left, verdicts = [found for found in contenders if found.log_odds > floor - RECOVERY], []
     while left and (best := max(left, key=lambda found: found.log_odds)).log_odds > floor:
-        outcomes = [(other, rules.contest(other, best)) for other in left if other is not best]
-        left, distinct = [outcome for _, outcome in outcomes if outcome], [best]
-        for rival in sorted((other for other, outcome in outcomes if not outcome), key=lambda found: -found.log_odds):
-            if not any(rules.same_answer(rival, kept) for kept in distinct):
+        rivals, others = _contested(rules, left, best)
+        ranks = {rival: _rank(rival, best) for rival in rivals}
+        if (winner := max(rivals, key=ranks.__getitem__)) is not best:
+            rivals, others = _contested(rules, left, winner, best)
+        left, distinct = others, [winner]
+        for rival in sorted(rivals, key=lambda rival: -_rank(rival, best)):
+            if rival is not winner and not any(rules.same_answer(rival, kept) for kept in distinct):
                 distinct.append(rival)
-        odds = np.exp(np.array([found.log_odds for found in distinct]) - best.log_odds)
         # P(one of them) = Σ odds / (1 + Σ odds). Rivals share their light and their clutter, so among themselves their
         # odds say more than they do against nothing.
-        present, shares = odds.sum() / (odds.sum() + math.exp(-best.log_odds)), odds**DECISIVE
-        verdicts.append(Verdict(distinct, present * shares / shares.sum()))
+        odds = sum(math.exp(rival.log_odds - best.log_odds) for rival in distinct)
+        shares = np.exp([DECISIVE * min(_rank(rival, best) - ranks[winner], 0) for rival in distinct])
+        verdicts.append(Verdict(distinct, odds / (odds + math.exp(-best.log_odds)) * shares / shares.sum()))
     return verdicts
+
+
+def _contested(rules: Rules[C], left: list[C], winner: C, *beaten: C) -> tuple[list[C], list[C]]:
+    """A winner with its rivals, and the others as they are judged beside it."""
+    outcomes = [(other, None if other in (winner, *beaten) else rules.contest(other, winner)) for other in left]
+    return [other for other, outcome in outcomes if not outcome], [outcome for _, outcome in outcomes if outcome]
+
+
+def _rank(rival: C, best: C) -> float:
+    """A small part may fit a piece of a large one as well as that fits the whole. But it leaves edges unexplained."""
+    more = math.log((rival.support + 1) / (best.support + 1))
+    return rival.log_odds + WHOLE * (more if rival.log_odds > ACCEPTED else min(more, 0))
 
 
 @dataclass(frozen=True)

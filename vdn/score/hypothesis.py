@@ -73,6 +73,12 @@ class Hypothesis:
     def shown(self) -> Shown:
         return shown_of(self.pieces, self.readings, self.pixel)
 
+    @property
+    def support(self) -> float:
+        """The pixels of its edges that the picture shows."""
+        log_length, overall, *_ = self.evidence
+        return math.exp(log_length) * overall * self.pixel
+
     def changed(self, **fields: Any) -> "Hypothesis":
         """A copy with other fields, in a fifth of the time of `dataclasses.replace`."""
         return Hypothesis(**vars(self) | fields)

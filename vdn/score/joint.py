@@ -44,6 +44,10 @@ class Joint:
         self.log_odds = PRIOR + self.beyond_edges + sum(_said_by(found) for found in self.seen if found)
 
     @property
+    def support(self) -> float:
+        return sum(found.support for found in self.seen if found)
+
+    @property
     def best_view(self) -> int:
         return int(np.argmax([found.log_odds if found else -np.inf for found in self.seen]))
 

@@ -15,7 +15,12 @@ class PolyhedronError(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class Polyhedron:
-    """A rigid part. Every array is C-contiguous, and in the frame and unit of the model's own file."""
+    """A rigid part. Every array is C-contiguous, and in the frame and unit of the model's own file.
+
+    >>> box = polyhedra.box(72, 50, 36)
+    >>> len(box.corners), len(box.lines), round(box.diameter)
+    (8, 12, 95)
+    """
 
     name: str
     unit: str | None  # a key of UNITS, or None where the file declares no unit

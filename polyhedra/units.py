@@ -15,7 +15,11 @@ _SPELLINGS = {
 
 
 def unit_name(text: str) -> str:
-    """The key of UNITS for any usual spelling of a unit, such as "Millimetres" or "in"."""
+    """The key of UNITS for any usual spelling of a unit, such as "Millimetres" or "in".
+
+    >>> polyhedra.unit_name("Millimetres")
+    'mm'
+    """
     word = text.strip().casefold().removesuffix(".")
     for name, spellings in _SPELLINGS.items():
         if word == name or word in spellings or word.removesuffix("s") in spellings:

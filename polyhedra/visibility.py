@@ -166,7 +166,11 @@ def _showing(
 
 
 def visible_edges(solid: Polyhedron, eye: np.ndarray) -> np.ndarray:
-    """End points (k, 2, 3) of the stretches of the solid's edges that show from `eye` (3,), in the model's frame."""
+    """End points (k, 2, 3) of the stretches of the solid's edges that show from `eye` (3,), in the model's frame.
+
+    >>> polyhedra.visible_edges(polyhedra.box(72, 50, 36), (300, 200, 400)).shape  # nine of the twelve
+    (9, 2, 3)
+    """
     eye = np.array(eye, dtype=float).reshape(3)
     local = zip(solid.normals, solid.convex, solid.smooth, solid.edges[:, 0], strict=True)
     edges = solid.edges[np.array([faces_eye(*edge, eye) for edge in local], dtype=bool)]

@@ -20,6 +20,9 @@ class Board:
     """A ChArUco board or a chessboard, held so that its top left square is black. Lengths are in millimetres.
 
     Its origin is the bottom left inner corner, with x to the right, y up the page and z out of the paper.
+
+    >>> print(vdn.Board(square=24))
+    ChArUco board of 10×7 squares with 4X4_250 markers
     """
 
     square: float
@@ -59,11 +62,18 @@ class Board:
         return float(self.square) * np.stack([x, y, 0 * x], axis=2)
 
     def charuco(self) -> Any:
-        """OpenCV's description of it, in squares."""
+        """OpenCV's description of it, in squares.
+
+        >>> vdn.Board(square=24).charuco().getChessboardSize()
+        (10, 7)
+        """
         return cv2.aruco.CharucoBoard(self.squares, 1.0, self.marker_share, self._markers())
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write a sheet to print at true scale, as a `.pdf` or a `.png`."""
+        """Write a sheet to print at true scale, as a `.pdf` or a `.png`.
+
+        >>> vdn.Board(square=24).save("board.pdf")
+        """
         from vdn.board import sheet
 
         sheet.save(self, path, overwrite)

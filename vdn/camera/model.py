@@ -36,6 +36,8 @@ class Camera:
     `K` is (3, 3), in pixels. `distortion` holds OpenCV's 4, 5, 8, 12 or 14 coefficients, or with `fisheye` the
     4 of `cv2.fisheye`. `size` is the (width, height) that was calibrated. `placed` gives a camera its place
     in the world. Cameras are immutable.
+
+    >>> camera = vdn.Camera([[800, 0, 320], [0, 800, 240], [0, 0, 1]], [-0.1, 0.02, 0, 0, 0], size=(640, 480))
     """
 
     def __init__(
@@ -69,7 +71,12 @@ class Camera:
 
     @classmethod
     def from_ros(cls, message: Any, rectified: bool = False) -> Camera:
-        """From a ROS 1 or ROS 2 `CameraInfo`, or a dict of its fields, with its binning and region of interest."""
+        """From a ROS 1 or ROS 2 `CameraInfo`, or a dict of its fields, with its binning and region of interest.
+
+        >>> info = {"width": 640, "height": 480, "k": [800, 0, 320, 0, 800, 240, 0, 0, 1], "d": [0, 0, 0, 0, 0]}
+        >>> vdn.Camera.from_ros(info).size
+        (640, 480)
+        """
         return cls._of(interpret(ros.from_message(message), rectified))
 
     @classmethod
@@ -109,7 +116,12 @@ class Camera:
         return camera
 
     def placed(self, place: Place | None) -> Camera:
-        """This camera at a place, so that poses are given in the world's frame too; or, with None, at no place."""
+        """This camera at a place, so that poses are given in the world's frame too; or, with None, at no place.
+
+        >>> placed = camera.placed(vdn.Place.load("left_place.yaml"))
+        >>> placed.placed(None) == camera
+        True
+        """
         if not isinstance(place, Place | None):
             raise CameraError("a place must say its direction and unit: try vdn.Place(camera_to_world=..., unit=...)")
         camera = copy.copy(self)
@@ -117,7 +129,12 @@ class Camera:
         return camera
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write the calibration as YAML, or as JSON to a `.json` file. A place has a file of its own."""
+        """Write the calibration as YAML, or as JSON to a `.json` file. A place has a file of its own.
+
+        >>> camera.save("copy.json")
+        >>> vdn.Camera.load("copy.json") == camera
+        True
+        """
         document: dict[str, Any] = dict(zip(("image_width", "image_height"), self._size or (), strict=False))
         document |= {"camera_matrix": self.K.tolist(), "distortion_coefficients": self.distortion.tolist()}
         syntax.save(path, document | {"fisheye": self.fisheye}, overwrite)
@@ -182,6 +199,8 @@ class Camera:
 
         Returns that picture, enlarged to keep the corners; its K; and a bool mask (shared: do not write to it) of
         the pixels that the original covers, or None if it covers all. A picture that needs no change is not copied.
+
+        >>> picture, K, covered = camera.rectify(vdn.read_picture("scene.jpg"))
         """
         return pinhole.rectify(self.placed(None), image)  # a camera that moves keeps its tables
 

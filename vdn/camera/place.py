@@ -18,6 +18,10 @@ class Place:
     `camera_to_world` takes a point of the camera's frame to the world's, so its `t` is the camera's position.
     `world_to_camera` is its inverse. Give either, as a `Pose` or a 4×4 matrix. `unit` is that of its lengths, or
     "library" for whichever the library has. Places are immutable.
+
+    >>> looking_down = vdn.Pose([[1, 0, 0], [0, -1, 0], [0, 0, -1]], (0, 0, 600))
+    >>> vdn.Place(camera_to_world=looking_down, unit="mm").world_to_camera.apply([0, 0, 100]).tolist()
+    [0.0, 0.0, 500.0]
     """
 
     def __init__(
@@ -60,7 +64,10 @@ class Place:
             return cls(**place_files.interpret(document, direction, unit, quaternion))
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write it as YAML, or as JSON to a `.json` file, with its direction and its unit."""
+        """Write it as YAML, or as JSON to a `.json` file, with its direction and its unit.
+
+        >>> vdn.Place.load("left_place.yaml").save("left_place.json")
+        """
         syntax.save(path, {"unit": self._unit, "camera_to_world": self._motion.matrix.tolist()}, overwrite)
 
     @property
@@ -76,7 +83,12 @@ class Place:
         return self._motion.inv()
 
     def in_unit(self, unit: str | None) -> Place:
-        """The same place, with lengths in a library's `unit`."""
+        """The same place, with lengths in a library's `unit`.
+
+        >>> looking_down = vdn.Pose([[1, 0, 0], [0, -1, 0], [0, 0, -1]], (0, 0, 0.5))
+        >>> vdn.Place(camera_to_world=looking_down, unit="m").in_unit("mm").camera_to_world.t.tolist()
+        [0.0, 0.0, 500.0]
+        """
         if self._unit == LIBRARY_UNIT:
             return self
         if unit is None:

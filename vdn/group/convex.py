@@ -38,7 +38,12 @@ class _Links(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Groups:
-    """The convex groups of n segments. Points are x + iy, in pixels."""
+    """The convex groups of n segments. Points are x + iy, in pixels.
+
+    >>> from vdn.group import group_picture
+    >>> groups = group_picture(vdn.read_picture("belt.png"))
+    >>> curves = [groups.curve(group) for group in range(len(groups))]
+    """
 
     parameters: Parameters
     points: np.ndarray  # (2n,) complex: side s runs from points[s] to points[s ^ 1]
@@ -74,7 +79,13 @@ class Groups:
 
 
 def convex_groups(segments: np.ndarray, parameters: Parameters) -> Groups:
-    """Group (n, 4) segments x0, y0, x1, y1. Each lies in one group or two, unless it has no length."""
+    """Group (n, 4) segments x0, y0, x1, y1. Each lies in one group or two, unless it has no length.
+
+    >>> from vdn.group import Parameters, convex_groups
+    >>> groups = convex_groups([(0, 0, 50, 0), (50, 0, 50, 50), (50, 50, 0, 50)], Parameters())
+    >>> max(len(groups.members(group)) for group in range(len(groups)))
+    3
+    """
     points = np.array(segments, np.float64, order="C").reshape(-1, 4).view(np.complex128).ravel()
     if not np.isfinite(points).all():
         raise ValueError("segments must be finite")

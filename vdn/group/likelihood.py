@@ -32,17 +32,33 @@ def likelihoods(groups: Groups, pairs: np.ndarray, directed: bool = False) -> np
     """L in [0, 1] for (m, 2) pairs of groups.
 
     Their distance is the shorter gap from one's end to the other's start; if `directed`, the gap from the first's end.
+
+    >>> from vdn.group import group_picture, likelihoods
+    >>> groups = group_picture(vdn.read_picture("belt.png"))
+    >>> likelihoods(groups, [[0, 1], [0, 2]]).shape
+    (2,)
     """
     return _best(groups, np.arange(len(groups), dtype=np.int32)[:, None], pairs, directed)
 
 
 def affinities(groups: Groups, pairs: np.ndarray) -> np.ndarray:
-    """For (m, 2) pairs of segments, the best L over the groups that hold them: 1 where one group holds both."""
+    """For (m, 2) pairs of segments, the best L over the groups that hold them: 1 where one group holds both.
+
+    >>> from vdn.group import Parameters, affinities, convex_groups
+    >>> groups = convex_groups([(0, 0, 50, 0), (50, 0, 50, 50), (50, 50, 0, 50)], Parameters())
+    >>> affinities(groups, [[0, 2]]).tolist()
+    [1.0]
+    """
     return _best(groups, groups.holders, pairs, False)
 
 
 def triple_likelihoods(groups: Groups, triples: np.ndarray) -> np.ndarray:
-    """For (m, 3) triples of groups, the best product of two links, in which no end of a group is used twice."""
+    """For (m, 3) triples of groups, the best product of two links, in which no end of a group is used twice.
+
+    >>> from vdn.group import group_picture, triple_likelihoods
+    >>> groups = group_picture(vdn.read_picture("belt.png"))
+    >>> (likelihood,) = triple_likelihoods(groups, [[0, 1, 2]])
+    """
     links = {
         link: likelihoods(groups, np.reshape(triples, (-1, 3))[:, link], directed=True)
         for link in itertools.permutations(range(3), 2)

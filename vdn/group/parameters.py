@@ -11,7 +11,11 @@ _LENGTHS = ("max_diameter", "max_part", "max_gap", "near", "error")
 
 @dataclasses.dataclass(frozen=True)
 class Parameters:
-    """Everything that section 5.3 of the paper varies in grouping. Lengths are in pixels."""
+    """Everything that section 5.3 of the paper varies in grouping. Lengths are in pixels.
+
+    >>> from vdn.group import Parameters, group_picture
+    >>> groups = group_picture(vdn.read_picture("belt.png"), Parameters(max_diameter=200, max_gap=10))
+    """
 
     max_diameter: float = 300.0  # MaxD, of an object
     max_part: float = 150.0  # MaxP, the diameter of a convex part
@@ -38,7 +42,12 @@ class Parameters:
 
     @classmethod
     def for_picture(cls, shape: Sequence[int], **changes: Any) -> Self:
-        """The settings for a picture of shape (height, width, ...). `changes` are scaled as the defaults are."""
+        """The settings for a picture of shape (height, width, ...). `changes` are scaled as the defaults are.
+
+        >>> from vdn.group import Parameters
+        >>> Parameters.for_picture((960, 1280), max_gap=10).max_gap
+        20.0
+        """
         plain, scale = cls(**changes), math.hypot(shape[0], shape[1]) / _DIAGONAL
         lengths = {name: getattr(plain, name) * scale for name in _LENGTHS}
         lengths["error"] = max(lengths["error"], plain.error)  # a small picture's pixels are no finer

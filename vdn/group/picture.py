@@ -10,6 +10,10 @@ _SALIENT = 0.2  # a segment less likely than this to be an object's edge is left
 
 
 def group_picture(picture: np.ndarray, parameters: Parameters | None = None) -> Groups:
-    """The convex groups of a uint8 picture (h, w, 1 or 3), as `vdn.picture.read_picture` gives it."""
+    """The convex groups of a uint8 picture (h, w, 1 or 3), as `vdn.picture.read_picture` gives it.
+
+    >>> from vdn.group import group_picture
+    >>> groups = group_picture(vdn.read_picture("belt.png"))
+    """
     segments, probabilities, *_ = salient_segments(picture)
     return convex_groups(segments[probabilities > _SALIENT], parameters or Parameters.for_picture(picture.shape))

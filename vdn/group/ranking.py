@@ -13,6 +13,10 @@ def ranked_pairs(groups: Groups) -> tuple[np.ndarray, np.ndarray]:
     """Pairs (m, 2) of groups that could share an object, and their likelihoods (m,), in falling order.
 
     Two groups that hold the same segment disagree on which of its sides is figure, and are no pair.
+
+    >>> from vdn.group import group_picture, ranked_pairs
+    >>> pairs, likelihoods = ranked_pairs(group_picture(vdn.read_picture("belt.png")))
+    >>> first, second = pairs[0]  # the two groups likeliest to be of one object
     """
     count = len(groups)
     if count**2 <= _POOL:

@@ -18,6 +18,9 @@ class Tolerances:
 
     A part is right only if each tolerance that is set here is shown to hold. One that is left out has a default, and
     is listed as unchecked where the view cannot resolve that.
+
+    >>> tolerances = vdn.Tolerances(shift=1.0, angle=(2, 2, 5))
+    >>> inspection = library.verify("scene.jpg", camera, found.model, found.pose, tolerances)
     """
 
     shift: float | None = None

@@ -59,6 +59,9 @@ class Outlines:
 
     Pictures are searched at 1 / `reduction` of their size, and the settings' pixels are those of that size. By
     default, pictures of large parts are reduced: their edges are too soft and uneven for an error of a few pixels.
+
+    >>> from vdn.outlines import Outlines
+    >>> outlines = Outlines({"bracket": [(0, 0), (120, 0), (120, 35), (45, 35), (45, 90), (0, 90)]})
     """
 
     def __init__(self, outlines: Mapping[str, ArrayLike], reduction: int | None = None) -> None:
@@ -79,7 +82,14 @@ class Outlines:
 
     @classmethod
     def load(cls, path: PathLike, reduction: int | None = None) -> Self:
-        """Read a JSON file of the form {"name": [[x, y], ...]}."""
+        """Read a JSON file of the form {"name": [[x, y], ...]}.
+
+        >>> from vdn.outlines import Outlines
+        >>> with open("flat.json", "w") as file:
+        ...     print('{"gusset": [[0, 0], [120, 0], [0, 90]]}', file=file)
+        >>> list(Outlines.load("flat.json").corners)
+        ['gusset']
+        """
         outlines = read_outlines(path)
         with naming(path):
             return cls(outlines, reduction)
@@ -89,6 +99,11 @@ class Outlines:
         """Trace flat parts, given as to `compile_library`. Each is found either way up.
 
         `scale` is the pixels to a millimetre, or to one of the file's own units where it declares none.
+
+        >>> from vdn.outlines import Outlines
+        >>> gusset = polyhedra.prism([(0, 0), (60, 0), (0, 45)], 2, "gusset")
+        >>> list(Outlines.from_models(gusset, scale=2).corners)
+        ['gusset', 'gusset (face down)']
         """
         from vdn.outlines.cad import outlines_of
 
@@ -103,7 +118,13 @@ class Outlines:
         parameters: Parameters | None = None,
         method: Literal["groper", "searcher"] = "groper",
     ) -> Result:
-        """Find every instance in a picture, given as a path or an array. `parameters` are those of grouping."""
+        """Find every instance in a picture, given as a path or an array. `parameters` are those of grouping.
+
+        >>> from vdn.outlines import Outlines
+        >>> outlines = Outlines({"bracket": [(0, 0), (120, 0), (120, 35), (45, 35), (45, 90), (0, 90)]})
+        >>> [found.model for found in outlines.find("belt.png").detections]
+        ['bracket', 'bracket']
+        """
         if method not in ("groper", "searcher"):
             raise ValueError(f"method must be 'groper' or 'searcher', not {method!r}")
         picture, settings = read_picture(image), settings or Settings()

@@ -8,6 +8,12 @@ SHORTEST = 10.0  # pixels: a shorter segment is grouped and verified, but its an
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
+    """The `settings` of `Outlines.find`.
+
+    >>> from vdn.outlines import Settings
+    >>> strict = Settings(perimeter=0.8, distance_error=2)  # for parts that seldom overlap
+    """
+
     perimeter: float = 0.5  # the share of an outline that must be seen
     distance_error: float = 3.0  # pixels
     angle_error: float = math.pi / 15  # radians

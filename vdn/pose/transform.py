@@ -75,11 +75,18 @@ class Pose:
         return Rotation.from_matrix(self.R)
 
     def inv(self) -> Pose:
-        """Camera to model. Its `t` is the camera's position in the model's frame."""
+        """Camera to model. Its `t` is the camera's position in the model's frame.
+
+        >>> vdn.Pose([[0, -1, 0], [1, 0, 0], [0, 0, 1]], (10, 20, 500)).inv().t.tolist()
+        [-20.0, 10.0, -500.0]
+        """
         return Pose(self.R.T, -self.R.T @ self.t)
 
     def apply(self, points: ArrayLike) -> np.ndarray:
-        """Points (..., 3) of the model's frame, in the camera's."""
+        """Points (..., 3) of the model's frame, in the camera's.
+
+        >>> pixels = camera.project(found.pose.apply(library.solids[found.model].corners))
+        """
         return np.asarray(points, dtype=float) @ self.R.T + self.t
 
     def __matmul__(self, other: Pose | ArrayLike) -> Pose:

@@ -137,7 +137,13 @@ def density(library: Library, node: str, feature: tuple[str, int, int], object: 
 
 
 def classes(library: Library, relation: str, object: str | None = None) -> list[RelationClass]:
-    """The density of a relation, such as "TWO-ARCS": its classes, or one object's, the commonest first."""
+    """The density of a relation, such as "TWO-ARCS": its classes, or one object's, the commonest first.
+
+    >>> import trimesh
+    >>> washer = vdn.compile_library({"washer": trimesh.creation.annulus(18, 40, 12, sections=48)})
+    >>> vdn.query.classes(washer, "ARC")[0].objects
+    ['washer']
+    """
     graph = library.network
     if relation not in graph or not is_related(graph.nodes[relation]) or class_number(relation) is not None:
         held = ", ".join(node for node in library.frozen.labels["related_ids"] if class_number(node) is None)

@@ -20,7 +20,11 @@ class Label(NamedTuple):
 
 
 def schema() -> list[Label]:
-    """It is the same for every library. `Step` and its relationships exist only in a query that has a derivation."""
+    """It is the same for every library. `Step` and its relationships exist only in a query that has a derivation.
+
+    >>> {label.name: label.ends for label in vdn.query.schema()}["DESCRIBES"]
+    ('Node', 'Object')
+    """
     empty = freeze(new_network())
     labels = []
     for name, columns, _ in (*tables.network_tables(empty, views=True), *tables.derivation_tables([])):

@@ -26,6 +26,8 @@ def summary(
     """The parts, the network's size and sharing, and the look-alikes from at least this share of views, as JSON.
 
     `measure` names the parts whose `findability` is measured, or says how many are, from the first.
+
+    >>> sizes = {part["name"]: part["size"] for part in vdn.query.summary(library, measure=0)["parts"]}
     """
     measured = _measured(library, measure, progress)
     network, nodes = library.frozen, library.frozen.nodes

@@ -15,7 +15,11 @@ MAX_BUDGET = 20_000_000
 
 @dataclass(frozen=True)
 class Options:
-    """The keyword arguments of `Library.match`. Lengths are in the library's unit, pixels those of the picture."""
+    """The keyword arguments of `Library.match`. Lengths are in the library's unit, pixels those of the picture.
+
+    >>> len(library.match("scene.jpg", camera, min_score=0.9, max_detections=1).detections)
+    1
+    """
 
     min_score: float = 0.6
     """Only filters: raising it never changes or adds a detection."""

@@ -33,6 +33,8 @@ def check_network(library: Library) -> None:
     """The graph is acyclic, densities integrate to one, and each link's map puts its parent within its successor.
 
     Each related occurrence lies in its node's class, and no specialization holds a candidate that its parent lacks.
+
+    >>> vdn.testing.check_network(library)
     """
     try:
         check(library.network)
@@ -43,7 +45,10 @@ def check_network(library: Library) -> None:
 
 
 def check_posteriors(library: Library, *, examples: int = 100, seeded: bool = True) -> None:
-    """A pair's extensions and the classes of mistake sum to one, as do a match's specializations."""
+    """A pair's extensions and the classes of mistake sum to one, as do a match's specializations.
+
+    >>> vdn.testing.check_posteriors(library, examples=5)
+    """
     chance = st.integers(1, 999).map(lambda n: n / 1000)
 
     def classes(first: float, second: float, combine: float, supports: list[float]) -> None:
@@ -76,6 +81,8 @@ def check_recognition(
 
     `tolerance` is the largest error of a vertex, in diameters. The truth may be a rival of the best detection, as some
     views cannot decide between look-alikes. `options` go to `Library.match`.
+
+    >>> vdn.testing.check_recognition(library, examples=2)
     """
 
     def recognised(view: Projection) -> None:
@@ -102,7 +109,10 @@ def _error(view: Projection, pose: Pose) -> float:
 
 
 def check_agreement(library: Library) -> None:
-    """The DAG, the frozen arrays, the file and the database, where ladybug is installed, hold one network."""
+    """The DAG, the frozen arrays, the file and the database, where ladybug is installed, hold one network.
+
+    >>> vdn.testing.check_agreement(vdn.compile_library(polyhedra.box(72, 50, 36)))
+    """
     graph = library.network
     _same_arrays(freeze(graph), library.frozen, "the DAG and the arrays")
     with tempfile.TemporaryDirectory() as folder:

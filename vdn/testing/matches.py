@@ -90,7 +90,13 @@ def numberings(draw: st.DrawFn, count: int) -> ElementMap:
 
 @st.composite
 def matches(draw: st.DrawFn, library: Library, node: str | None = None, partial: bool = False) -> Match:
-    """Matches to a figure's structural node, or to any. Some elements of a `partial` one may have no segment."""
+    """Matches to a figure's structural node, or to any. Some elements of a `partial` one may have no segment.
+
+    >>> from hypothesis import find
+    >>> corner = find(vdn.testing.matches(library), lambda match: len(match.segments) == 2)
+    >>> corner.segments
+    (0, 2)
+    """
     known = reference(library)
     if not known.nodes:
         raise ValueError("the library has no figure of lines to match")
@@ -102,7 +108,13 @@ def matches(draw: st.DrawFn, library: Library, node: str | None = None, partial:
 
 @st.composite
 def match_pairs(draw: st.DrawFn, library: Library, partial: bool = False) -> Pair:
-    """Two matches that could be parts of one: they lie as an entry of the extension table says."""
+    """Two matches that could be parts of one: they lie as an entry of the extension table says.
+
+    >>> from hypothesis import find
+    >>> first, second = find(vdn.testing.match_pairs(library), lambda pair: True)
+    >>> len(vdn.extend(library, first, second)) > 0
+    True
+    """
     entries = reference(library).entries
     if not entries:
         raise ValueError("the library has no combination link between figures, so no pair of matches extends")
@@ -122,7 +134,13 @@ def parents(entry: Extension, whole: Match) -> Pair:
 
 @st.composite
 def conflicting_pairs(draw: st.DrawFn, library: Library) -> Pair:
-    """Two matches that cannot both be right: one that extended, spoilt by giving it a segment of the other."""
+    """Two matches that cannot both be right: one that extended, spoilt by giving it a segment of the other.
+
+    >>> from hypothesis import find
+    >>> first, second = find(vdn.testing.conflicting_pairs(library), lambda pair: True)
+    >>> len(vdn.extend(library, first, second))
+    0
+    """
     known, (first, second) = reference(library), draw(match_pairs(library))
     if len(second.segments) > len(first.segments):
         first, second = second, first

@@ -17,6 +17,13 @@ def networks(draw: st.DrawFn, max_elements: int = 6) -> Library:
     """Hand-built libraries, with rings, free and fixed turns, overlapping parents and densities that break symmetries.
 
     Each figure is an earlier one and a corner. They shrink to LINE-SEGMENT, CORNER and one figure of three elements.
+
+    >>> from hypothesis import given, settings
+    >>> @settings(max_examples=3, deadline=None, derandomize=True)
+    ... @given(vdn.testing.networks(max_elements=4))
+    ... def test_any_network(library):
+    ...     vdn.testing.check_network(library)
+    >>> test_any_network()
     """
     builder, figures = Builder(), {"CORNER": ["AB", "AC"]}
     handed = draw(st.booleans())

@@ -33,7 +33,13 @@ def related_of(shapes: Sequence[Shape]) -> Related:
 
 @st.composite
 def related_pairs(draw: st.DrawFn, relation: str | None = None) -> tuple[Shape, ...]:
-    """Lines and arcs, in pixels, that stand in a relation such as "CROSSING", or in any. An ARC is one shape."""
+    """Lines and arcs, in pixels, that stand in a relation such as "CROSSING", or in any. An ARC is one shape.
+
+    >>> from hypothesis import find
+    >>> first, second = find(vdn.testing.related_pairs("ARC-AND-LINE"), lambda pair: True)
+    >>> first.roundness > second.roundness == 0
+    True
+    """
     names = [known.relation for known in RELATIONS]
     if relation not in (None, *names):
         raise ValueError(f"there is no relation named {relation!r}; there are {', '.join(names)}")

@@ -22,7 +22,12 @@ BACKGROUND, CLUTTER, OCCLUDER = (30, 30, 30), (110, 110, 110), (225, 215, 195)
 
 @dataclass(frozen=True)
 class Projection:
-    """The camera is a pinhole with a size. Faults are in pixels."""
+    """The camera is a pinhole with a size. Faults are in pixels.
+
+    >>> view = vdn.testing.Projection(library.solids[found.model], found.pose, camera, noise=0.5)
+    >>> view.picture().shape
+    (480, 640, 3)
+    """
 
     solid: Polyhedron
     pose: Pose

@@ -25,7 +25,10 @@ ROUNDING = 1e-4  # what arithmetic may change: of a feature, or of a frame over 
 def check_similarity(
     relate: Callable[[Sequence[Shape]], Related] = related_of, *, examples: int = 100, seeded: bool = True
 ) -> None:
-    """Moving, turning and scaling a pair changes neither its features nor its class, and its frame follows it."""
+    """Moving, turning and scaling a pair changes neither its features nor its class, and its frame follows it.
+
+    >>> vdn.testing.check_similarity(examples=5)
+    """
 
     def holds(shapes: tuple[Shape, ...], motion: Similarity) -> None:
         before, after = relate(shapes), relate([motion.apply(shape) for shape in shapes])
@@ -46,6 +49,10 @@ def check_lookup(library: Library, *, examples: int = 100, seeded: bool = True) 
     """An occurrence is found by looking itself up, and a look-up through classes gives what a scan of all would.
 
     The look-up is the matcher's own, on the index. The scan reads the DAG. A library with no relation passes.
+
+    >>> import trimesh
+    >>> washer = vdn.compile_library({"washer": trimesh.creation.annulus(18, 40, 12, sections=48)})
+    >>> vdn.testing.check_lookup(washer, examples=5)
     """
     nodes, pairs, rows = _filed_occurrences(library)
     if not len(rows):

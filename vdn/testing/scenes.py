@@ -23,7 +23,13 @@ _SIDES = st.integers(30, 90)
 
 @st.composite
 def solids(draw: st.DrawFn, name: str = "solid") -> Polyhedron:
-    """Boxes, L-shaped blocks, and prisms and pyramids on convex polygons, from 30 to 90 units a side."""
+    """Boxes, L-shaped blocks, and prisms and pyramids on convex polygons, from 30 to 90 units a side.
+
+    >>> from hypothesis import find
+    >>> simplest = find(vdn.testing.solids(), lambda solid: True)
+    >>> len(simplest.symmetries)  # a cube
+    24
+    """
     kind = draw(st.sampled_from(["box", "prism", "pyramid", "ell"]))
     x, y, z = draw(_SIDES), draw(_SIDES), draw(_SIDES)
     if kind == "box":
@@ -39,7 +45,13 @@ def solids(draw: st.DrawFn, name: str = "solid") -> Polyhedron:
 
 @st.composite
 def round_solids(draw: st.DrawFn, name: str = "solid") -> Polyhedron:
-    """Washers, flanged bushings, stepped shafts and cut cones, from 30 to 90 units across. They shrink to a washer."""
+    """Washers, flanged bushings, stepped shafts and cut cones, from 30 to 90 units across. They shrink to a washer.
+
+    >>> from hypothesis import find
+    >>> washer = find(vdn.testing.round_solids(), lambda solid: True)
+    >>> bool(washer.spin.any())
+    True
+    """
     kind = draw(st.sampled_from(["washer", "bushing", "shaft", "cone"]))
     outer, length = draw(_SIDES) / 2, draw(_SIDES)
     inner, step = outer * draw(st.integers(5, 7)) / 10, length * draw(st.integers(2, 4)) / 10
@@ -55,7 +67,12 @@ def round_solids(draw: st.DrawFn, name: str = "solid") -> Polyhedron:
 
 @st.composite
 def cameras(draw: st.DrawFn) -> Camera:
-    """Pinhole cameras whose principal point may be off the centre."""
+    """Pinhole cameras whose principal point may be off the centre.
+
+    >>> from hypothesis import find
+    >>> find(vdn.testing.cameras(), lambda camera: True).size
+    (640, 480)
+    """
     width, height = draw(st.sampled_from([(640, 480), (480, 640), (512, 512), (800, 450)]))
     focal = 800 + 50 * draw(st.integers(-6, 12))
     x, y = (side / 2 + draw(st.integers(-15, 15)) for side in (width, height))
@@ -68,6 +85,9 @@ def poses(draw: st.DrawFn, solid: Polyhedron, camera: Camera, general: bool = Fa
 
     A `general` view shows at least three faces and none near edge-on, or comes as close to that as the solid allows.
     That of a solid of revolution shows an end and the side.
+
+    >>> from hypothesis import find
+    >>> pose = find(vdn.testing.poses(library.solids["tee"], camera, general=True), lambda pose: True)
     """
     assert camera.size, "the camera needs a size"
     azimuth, elevation = 35 + draw(st.integers(-180, 179)), 30 + draw(st.integers(-119, 59))
@@ -105,7 +125,12 @@ def projections(
     occluded: bool = False,
     cluttered: bool = False,
 ) -> Projection:
-    """One solid in view. Each fault that is asked for is present, and shrinks to its mildest."""
+    """One solid in view. Each fault that is asked for is present, and shrinks to its mildest.
+
+    >>> from hypothesis import find
+    >>> view = find(vdn.testing.projections(noisy=True), lambda view: True)
+    >>> picture, segments = view.picture(), view.segments()
+    """
     solid, camera = draw(solids), draw(cameras)
     pose = draw(poses(solid, camera, general))
     edges = Projection(solid, pose, camera).segments()

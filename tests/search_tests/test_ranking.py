@@ -44,7 +44,9 @@ def test_each_occurrence_is_in_one_class_with_its_own_form(many):
         columns = blocks.reshape(len(rows) // WIDTH, -1, WIDTH).swapaxes(0, 1).reshape(-1, len(rows))
         real, (first, last) = columns[SHARE] > 0, occurrences.start[node : node + 2]
         assert sorted(rows[real]) == list(range(first, last))
-        forms = occurrences.forms[slice(*occurrences.form_start[node : node + 2])].reshape(6 * (sizes[node] - 2), -1)
+        forms = occurrences.forms[slice(*occurrences.form_start[node : node + 2])].reshape(
+            6 * (sizes[node] - 2), np.diff(occurrences.start)[node]
+        )
         np.testing.assert_array_equal(columns[FORMS:, real], forms[:, rows[real] - first])
 
 

@@ -114,7 +114,7 @@ def test_look_alikes_share_one_probability_and_neighbours_do_not(bench, judge, t
     picture, poses = three
     view = View.of(picture, bench.camera)
     ell, box = (examined(judge, view, name, poses[name]) for name in ("ell", "box"))
-    twin = replace(examined(judge, view, "deep_ell", poses["ell"]), log_odds=ell.log_odds - 1)
+    twin = replace(examined(judge, view, "deep_ell", poses["ell"]), log_odds=ell.log_odds - 1, evidence=ell.evidence)
     verdicts = {
         v.winner.solid: v for v in settle(Referee(judge), [twin, box, ell, replace(ell, log_odds=ell.log_odds - 0.5)])
     }

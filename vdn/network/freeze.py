@@ -1,7 +1,6 @@
 """Between the DAG and its arrays."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 import networkx as nx
@@ -152,7 +151,7 @@ def _occurrences(
     orders = [testing_order(graph.nodes[node]["structure"]) for node in families]
     shares = [graph.nodes[node]["shares"] for family in families.values() for node in family]
     holder = np.repeat(np.arange(len(families), len(number), dtype=np.int32), list(map(len, shares)))
-    bases, lines, forms = shapes.line_start[nodes.object[holder]], [], []
+    bases, lines, forms, totals = shapes.line_start[nodes.object[holder]], [], [], []
     corners = [np.empty((2, 0), np.float32)]
     for family, order in zip(families.values(), orders, strict=True):
         held = [graph.nodes[node] for node in family]
@@ -162,15 +161,15 @@ def _occurrences(
         lines.append(own)
         corners.append(corner_shapes(vectors[:, order]))
         forms.append(rigidity_forms(vectors[:, order]).ravel() if len(order) > 2 else np.empty(0, np.float32))
-    start, share = starts(map(len, lines)), np.concatenate([np.empty(0, np.float32), *shares], dtype=np.float32)
+        totals.append(sum(float(h["shares"].sum()) for h in held))
     return Occurrences(
-        start=start,
+        start=starts(map(len, lines)),
         order=_rows(orders),
         line_start=starts(some.size for some in lines),
         lines=np.concatenate([np.empty(0, np.int16), *(some.ravel() for some in lines)]),
         node=holder,
-        share=share,
-        total=np.array([share[first:last].sum(dtype=float) for first, last in pairwise(start)], float),
+        share=np.concatenate([np.empty(0, np.float32), *shares], dtype=np.float32),
+        total=np.array(totals, float),
         corners=np.concatenate(corners, axis=1),
         form_start=starts(map(len, forms)),
         forms=np.concatenate([np.empty(0, np.float32), *forms]),

@@ -24,8 +24,8 @@ from vdn.support.least_squares import Equations, add_equations, clear, new_equat
 
 Term = Callable[[Equations, np.ndarray], None]  # adds its residuals at a pose whose columns are stretched
 LEAST_UNTRUE = 1e-6
-# ln of the weight of a view's edges: at best, and what it loses if all are crowded or none is supported. With these,
-# the 95% region holds about 95% of the truths in generated cells.
+# The ln of the weight that a view's edges may lose for nothing, and that they lose if all are crowded or none is
+# supported. With these, the 95% region holds about 96% of the truths in generated cells.
 CLEAN, CROWDED, FAINT = 1.4, 4.0, 4.0
 HELD = 1e9  # the weight that keeps the focal length as it was given
 
@@ -114,7 +114,7 @@ def _trust(judged: np.ndarray | None) -> float:
     """Edges that lie close blur into one, and where one is faint another passes for it. No residual shows that."""
     if judged is None or not len(edges := judged[judged["kind"] < BEYOND]):
         return 1.0
-    return math.exp(CLEAN - CROWDED * edges["crowded"].mean() - FAINT * (1 - edges["support"].mean()))
+    return math.exp(min(CLEAN - CROWDED * edges["crowded"].mean() - FAINT * (1 - edges["support"].mean()), 0))
 
 
 def _in_sight(pieces: np.ndarray, judged: np.ndarray | None) -> np.ndarray:

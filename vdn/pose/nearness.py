@@ -43,14 +43,33 @@ def _agree(shapes: Shapes, solid: int, poses: tuple[np.ndarray, ...], camera: Pi
 
 
 @brief
-def in_a_row(symmetries: np.ndarray, spin: np.ndarray, a: np.ndarray, b: np.ndarray) -> bool:
+def in_a_row(shapes: Shapes, solid: int, a: np.ndarray, b: np.ndarray) -> bool:
     """Whether two copies of a solid are neighbours and turned alike, under one of its symmetries or a spin."""
+    return _in_a_row(shapes, solid, a, b, b.copy())
+
+
+@brief
+def in_rows(shapes: Shapes, placed: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each record of a `solid` and a `pose`, whether it is `in_a_row` with one of the others, in a new place."""
+    found, pose, known, twin = np.zeros(len(placed), np.bool_), np.empty((3, 4)), np.empty((3, 4)), np.empty((3, 4))
+    for other in others:
+        _copy(other.pose, known)
+        place = known[0, 3] / known[2, 3], known[1, 3] / known[2, 3], known[2, 3]
+        for i in range(len(placed)):
+            if placed[i].solid == other.solid and not found[i]:
+                _copy(placed[i].pose, pose)
+                is_new = not _is_near(pose[0, 3], pose[1, 3], pose[2, 3], place)
+                found[i] = is_new and _in_a_row(shapes, other.solid, pose, known, twin)
+    return found
+
+
+@inner
+def _in_a_row(shapes: Shapes, solid: int, a: np.ndarray, b: np.ndarray, twin: np.ndarray) -> bool:
     if (a[0, 3] - b[0, 3]) ** 2 + (a[1, 3] - b[1, 3]) ** 2 + (a[2, 3] - b[2, 3]) ** 2 > NEIGHBOURS**2:
         return False
-    twin = b.copy()
-    for symmetry in symmetries:
-        _turn(b, symmetry, twin)
-        undo_spin((spin[0], spin[1], spin[2]), twin, a)
+    for s in range(shapes.symmetry_start[solid], shapes.symmetry_start[solid + 1]):
+        _turn(b, shapes.symmetries[s], twin)
+        undo_spin(axis_of(shapes.spins, solid), twin, a)
         trace = 0.0
         for k in range(3):
             trace += twin[0, k] * a[0, k] + twin[1, k] * a[1, k] + twin[2, k] * a[2, k]

@@ -1,7 +1,7 @@
 """Competition between refined poses: each edge of the picture supports one object."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -60,22 +60,33 @@ class Verdict(NamedTuple, Generic[C]):
 
 def settle(rules: Rules[C], contenders: Iterable[C], floor: float = HOPELESS) -> list[Verdict[C]]:
     """Take the best pose with its rivals, judge the rest again with it in the scene, and repeat."""
-    left, verdicts = [found for found in contenders if found.log_odds > floor - RECOVERY], []
+    left, groups = [found for found in contenders if found.log_odds > floor - RECOVERY], []
     while left and (best := max(left, key=lambda found: found.log_odds)).log_odds > floor:
         rivals, others = _contested(rules, left, best)
-        ranks = {rival: _rank(rival, best) for rival in rivals}
-        if (winner := max(rivals, key=ranks.__getitem__)) is not best:
+        if (winner := max(rivals, key=_rank_beside(best))) is not best:
             rivals, others = _contested(rules, left, winner, best)
         left, distinct = others, [winner]
-        for rival in sorted(rivals, key=lambda rival: -_rank(rival, best)):
+        for rival in sorted(rivals, key=_rank_beside(best), reverse=True):
             if rival is not winner and not any(rules.same_answer(rival, kept) for kept in distinct):
                 distinct.append(rival)
-        # P(one of them) = Σ odds / (1 + Σ odds). Rivals share their light and their clutter, so among themselves their
-        # odds say more than they do against nothing.
-        odds = sum(math.exp(rival.log_odds - best.log_odds) for rival in distinct)
-        shares = np.exp([DECISIVE * min(_rank(rival, best) - ranks[winner], 0) for rival in distinct])
-        verdicts.append(Verdict(distinct, odds / (odds + math.exp(-best.log_odds)) * shares / shares.sum()))
-    return verdicts
+        groups.append((best, distinct))
+    # Parts that are packed share edges. One that has won its own place is no alternative to its neighbour.
+    accepted = [winner for _, (winner, *_) in groups if winner.log_odds > ACCEPTED]
+    return [
+        _verdict(best, [winner, *(r for r in rivals if not any(rules.same_answer(r, other) for other in accepted))])
+        for best, (winner, *rivals) in groups
+    ]
+
+
+def _verdict(best: C, contenders: list[C]) -> Verdict[C]:
+    """P(one of them) = Σ odds / (1 + Σ odds).
+
+    Rivals share their light and their clutter, so among themselves their odds say more than they do against nothing.
+    """
+    odds = sum(math.exp(found.log_odds - best.log_odds) for found in contenders)
+    ranks = np.array([*map(_rank_beside(best), contenders)])
+    shares = np.exp(DECISIVE * (ranks - ranks[0]).clip(max=0))
+    return Verdict(contenders, odds / (odds + math.exp(-best.log_odds)) * shares / shares.sum())
 
 
 def _contested(rules: Rules[C], left: list[C], winner: C, *beaten: C) -> tuple[list[C], list[C]]:
@@ -84,10 +95,14 @@ def _contested(rules: Rules[C], left: list[C], winner: C, *beaten: C) -> tuple[l
     return [other for other, outcome in outcomes if not outcome], [outcome for _, outcome in outcomes if outcome]
 
 
-def _rank(rival: C, best: C) -> float:
+def _rank_beside(best: Contender) -> Callable[[Contender], float]:
     """A small part may fit a piece of a large one as well as that fits the whole. But it leaves edges unexplained."""
-    more = math.log((rival.support + 1) / (best.support + 1))
-    return rival.log_odds + WHOLE * (more if rival.log_odds > ACCEPTED else min(more, 0))
+
+    def rank(rival: Contender) -> float:
+        more = math.log((rival.support + 1) / (best.support + 1))
+        return rival.log_odds + WHOLE * (more if rival.log_odds > ACCEPTED else min(more, 0))
+
+    return rank
 
 
 @dataclass(frozen=True)
@@ -109,7 +124,7 @@ class Referee:
         return self.judge.in_row_with(loser, winner) if accepted else loser
 
     def same_answer(self, a: Hypothesis, b: Hypothesis) -> bool:
-        if a.solid != b.solid:
+        if a.solid != b.solid or not a.overlaps(b):
             return False
         _, _, camera, noise, _ = max(a.level, b.level, key=lambda level: level.scale).pixels
         tolerance = max(noise.reach, SAME_ANSWER * size_in_pixels(a.pose, camera))

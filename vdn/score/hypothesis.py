@@ -138,11 +138,9 @@ class Judge:
 
     def in_row_with(self, found: Hypothesis, accepted: Hypothesis) -> Hypothesis:
         """A hypothesis judged again, if an accepted copy makes a row with it, as parts that are packed do."""
-        shapes, solid = self.network.shapes, found.solid
-        if solid != accepted.solid or found.company.in_rows >= MOST_IN_ROWS:
+        if found.solid != accepted.solid or found.company.in_rows >= MOST_IN_ROWS:
             return found
-        symmetries = shapes.symmetries[shapes.symmetry_start[solid] : shapes.symmetry_start[solid + 1]]
-        if not in_a_row(symmetries, shapes.spins[solid], found.pose, accepted.pose):
+        if not in_a_row(self.network.shapes, found.solid, found.pose, accepted.pose):
             return found
         return self._judged(found.changed(company=found.company._replace(in_rows=found.company.in_rows + 1)))
 

@@ -13,7 +13,7 @@ import numpy as np
 from polyhedra.jit import brief
 from vdn.picture.view import Level
 from vdn.pose.limits import Limits, are_within
-from vdn.pose.nearness import Nearness, in_same_place
+from vdn.pose.nearness import Nearness, in_rows, in_same_place
 from vdn.score.compete import ACCEPTED
 from vdn.score.hypothesis import Hypothesis, Judge
 from vdn.search.guide import Guide
@@ -23,6 +23,7 @@ from vdn.support.threads import Threads
 CLOSED = 0.1  # the open share of a match that verified objects have explained
 RIVAL_ODDS = -1.5  # a pose this good is refined even when a verified object has explained its match
 REVISIT = 2.0  # log odds lost for the first pose refined in a place; it grows as the root of their number
+IN_ROW = 4.0  # log odds gained beside a verified copy that is turned alike: packed parts hide each other's sides
 NEARLY_WITHIN = 4.0  # log odds lost by a pose that only refinement could bring within the physical limits
 LENIENCY = 3.0  # log odds under a proposer's floor, to which poses are kept for a harder look
 LONG = 60.0  # pixels: a longer segment is no likelier to be a part's
@@ -46,6 +47,7 @@ class Rounds:
         self.limits: list[tuple[Limits, float]] = []  # each with the log odds lost by breaking it
         self.proposals = np.empty(0, PROPOSAL)
         self.visited = np.empty(0, PROPOSAL)  # each pose that was refined, as it was before and after
+        self.verified = np.empty(0, PROPOSAL)
         self.explained = np.zeros(len(level.scene.length), bool)  # by segment: a verified object has it
         self.unlikely: list[np.ndarray] = []  # proposals that only a guide or a harder look would refine
         self.lenient = False
@@ -54,9 +56,9 @@ class Rounds:
 
     def advance(self) -> bool:
         """Queue the poses that each proposer makes next. Returns whether anything was promising."""
-        promising, new = zip(*(proposer.advance(self.effort) for proposer in self.proposers), strict=True)
-        self._queue(_with_sources(new))
-        return any(promising) or len(self.proposals) > 0
+        advanced = [proposer.advance(self.effort) for proposer in self.proposers]
+        self._queue(_with_sources([new for _, new in advanced]))
+        return any(promising for promising, _ in advanced) or len(self.proposals) > 0
 
     def last_resort(self) -> None:
         """Queue the poses that each proposer keeps for when the rounds are over."""
@@ -76,6 +78,7 @@ class Rounds:
 
     def _queue(self, new: np.ndarray) -> None:
         log_odds = new["log_odds"] + (self.guide(new["solid"], new["pose"]) if self.guide else 0)
+        log_odds += IN_ROW * in_rows(self.judge.network.shapes, new, self.verified)
         for limits, penalty in self.limits:
             within = are_within(self.judge.network.shapes, new["solid"].copy(), new["pose"].copy(), limits)
             log_odds[~within] -= penalty
@@ -146,6 +149,11 @@ class Rounds:
         self.explained[found.explained] = True
         for proposer in self.proposers:
             proposer.remove(found)
+        new = np.zeros(1, PROPOSAL)
+        new["solid"], new["pose"] = found.solid, found.pose
+        self.verified = joined(self.verified, new)
+        if any(in_rows(self.judge.network.shapes, some, new).any() for some in (self.proposals, *self.unlikely)):
+            self._queue_again()
 
     def restart_within(self, limits: Limits, rough: Limits, segments: np.ndarray) -> None:
         """Start verification again on just these segments, for poses that keep to the limits, or at least roughly."""
@@ -162,7 +170,7 @@ def _is_fresh(proposals: np.ndarray) -> np.ndarray:
 def _with_sources(each: Sequence[np.ndarray]) -> np.ndarray:
     for source, proposals in enumerate(each):
         proposals["source"] = source
-    return joined(*each)
+    return joined(np.empty(0, PROPOSAL), *each)
 
 
 @brief

@@ -6,11 +6,13 @@ from unittest import mock
 import numpy as np
 import pytest
 import trimesh
+from numpy.lib.recfunctions import drop_fields
 
 import polyhedra
 import vdn
 from benchmarks import workshop
 from vdn.compile import compiler
+from vdn.compile import appearance
 from vdn.network import archive
 
 DATA = Path(__file__).parent / "data"
@@ -44,12 +46,25 @@ def test_migration_keeps_every_array_and_adds_curves_and_spins(bench, tmp_path):
         for solid in library.solids.values():
             assert solid.curves.tolist() == list(range(len(solid.edges))) and not solid.spin.any()
         library.save(tmp_path / "new.vdn")
-        assert archive.read_archive(tmp_path / "new.vdn")[0]["format_version"] == 4
+        assert archive.read_archive(tmp_path / "new.vdn")[0]["format_version"] == 5
         assert list(vdn.load(tmp_path / "new.vdn").solids) == list(library.solids)
 
 
+def painted_from_afar(models):
+    with mock.patch.object(appearance, "DISTANCES", (6.0, 6.0)):
+        return vdn.compile_library(models)
+
+
+def test_format_4_gains_the_distance_of_its_views(tmp_path):
+    frozen = painted_from_afar({"washer": trimesh.creation.annulus(18, 40, 12, sections=48)}).frozen
+    old = frozen.arrays() | {"solids.viewpoints": drop_fields(frozen.solids["viewpoints"], "distance")}
+    with mock.patch.object(archive, "FORMAT_VERSION", 4):
+        archive.write_archive(tmp_path / "old.vdn", {"labels": frozen.labels}, old)
+    np.testing.assert_equal(vdn.load(tmp_path / "old.vdn").frozen.arrays(), frozen.arrays())
+
+
 def test_format_2_gains_stable_poses_and_sorted_classes(tmp_path):
-    frozen = vdn.compile_library({"washer": trimesh.creation.annulus(18, 40, 12, sections=48)}).frozen
+    frozen = painted_from_afar({"washer": trimesh.creation.annulus(18, 40, 12, sections=48)}).frozen
     old = {name: a for name, a in frozen.arrays().items() if not name.startswith("solids.rests")}
     classes = np.searchsorted(frozen.index.start, np.arange(len(frozen.index.node)), "right")
     order = np.lexsort((-frozen.index.features[0], classes))
@@ -62,7 +77,7 @@ def test_format_2_gains_stable_poses_and_sorted_classes(tmp_path):
 
 
 def test_format_3_keeps_its_near_symmetries_as_rivals(tmp_path):
-    frozen = vdn.compile_library({"gear": workshop.hardware(np.random.default_rng(0))["gear"]}).frozen
+    frozen = painted_from_afar({"gear": workshop.hardware(np.random.default_rng(0))["gear"]}).frozen
     old = {name: a for name, a in frozen.arrays().items() if not name.startswith("solids.slight")}
     with mock.patch.object(archive, "FORMAT_VERSION", 3):
         archive.write_archive(tmp_path / "old.vdn", {"labels": frozen.labels}, old)

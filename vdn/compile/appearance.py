@@ -11,7 +11,7 @@ from vdn.camera.intrinsics import Pinhole
 from vdn.compile.points import spread_points
 from vdn.compile.twins import are_slight, near_symmetries
 from vdn.group.pairs import proposed_pairs
-from vdn.network.appearance import DISTANCE, POINT, POINTS, SEEN, VIEWPOINT, Appearance
+from vdn.network.appearance import POINT, POINTS, SEEN, VIEWPOINT, Appearance
 from vdn.network.index import filed
 from vdn.picture.arcs import find_arcs
 from vdn.picture.elements import elements_of
@@ -22,7 +22,7 @@ from vdn.support.keys import earlier_same
 
 VIEWS = 900  # over the whole sphere: about 7 degrees apart
 TILT = 2  # degrees between the views of a solid of revolution
-SIZES = 150, 100  # pixels to the diameter, in turn
+SIZES, DISTANCES = (150, 100), (3.2, 6.0)  # in turn: pixels to the diameter, and diameters from the camera
 SLENDER, MOST_ZOOM = 0.25, 2.5  # a solid that is thinner than this share of its length is painted larger
 FINE = 2  # samples to a pixel, each way
 MARGIN = 8  # pixels around a view
@@ -36,10 +36,11 @@ def appearance_of(solid: Polyhedron) -> tuple[Appearance, np.ndarray]:
     painter, viewpoints = Painter(solid), viewpoints_of(solid)
     viewpoints["zoom"] = zoom = zoom_of(solid)
     points, seen, pairs = np.empty((len(viewpoints), POINTS), POINT), list[np.ndarray](), []
-    for first, size in enumerate(SIZES):
+    for first, (size, distance) in enumerate(zip(SIZES, DISTANCES, strict=True)):
         every = np.arange(first, len(viewpoints), len(SIZES))
+        viewpoints["distance"][every] = distance
         for views in np.array_split(every, math.ceil(len(every) / SHEET)):
-            sheet = Sheet(painter, viewpoints["rotation"][views], int(zoom * size))
+            sheet = Sheet(painter, viewpoints["rotation"][views], int(zoom * size), distance)
             points[views], viewpoints["length"][views] = sheet.points()
             elements, related = sheet.pairs()
             elements["viewpoint"] = views[elements["viewpoint"]]
@@ -84,18 +85,18 @@ def viewpoints_of(solid: Polyhedron) -> np.ndarray:
 class Sheet:
     """Some views, numbered from 0, in one picture."""
 
-    def __init__(self, painter: Painter, rotations: np.ndarray, size: int) -> None:
+    def __init__(self, painter: Painter, rotations: np.ndarray, size: int, distance: float) -> None:
         radius = np.linalg.norm(painter.vertices, axis=1).max()
         self.size, self.count = size, len(rotations)
-        self.side = side = 2 * (int(size * radius * DISTANCE / math.sqrt(DISTANCE**2 - radius**2)) + MARGIN)
+        self.side = side = 2 * (int(size * radius * distance / math.sqrt(distance**2 - radius**2)) + MARGIN)
         shape = math.ceil(self.count / COLUMNS) * side, COLUMNS * side
         picture, self.depth = np.zeros((*shape, 3), np.uint8), np.full(shape, np.inf, np.float32)
         self.corners = side * np.c_[np.arange(self.count) % COLUMNS, np.arange(self.count) // COLUMNS]
         for R, (left, top) in zip(rotations, self.corners, strict=True):
-            colours, depth = painter.paint(R, DISTANCE, FINE * size, FINE * side)
+            colours, depth = painter.paint(R, distance, FINE * size, FINE * side)
             window = slice(top, top + side), slice(left, left + side)
             picture[window] = cv2.resize(colours, (side, side), interpolation=cv2.INTER_AREA)
-            self.depth[window] = depth[::FINE, ::FINE]
+            self.depth[window] = depth[::FINE, ::FINE] - distance
         self.found = salient_segments(picture)
 
     def points(self) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from polyhedra.jit import inner, kernel
-from vdn.network.appearance import DISTANCE
 from vdn.picture.edgels import Edgels
 
 STRONG = 4.0  # grey levels a pixel, of an edge that is worth a point
@@ -24,7 +23,8 @@ def spread_points(
 ) -> np.ndarray:
     """In each square view of a sheet, take edgels one by one, each as far as can be from those before it.
 
-    `size` is the pixels to a diameter. Returns the weighted length of each view's edges, in diameters.
+    `size` is the pixels to a diameter, and `depth` is from the solid's centre. Returns the weighted length of each
+    view's edges, in diameters.
     """
     table, room, lengths = edgels.table, np.empty(side * side, _CHOICE), np.zeros(len(points))
     for view in range(len(points)):
@@ -38,7 +38,7 @@ def spread_points(
                 best = choice if choice.gap * choice.weight > best.gap * best.weight else best
             edgel = table[best.edgel]
             point.x, point.y = (edgel.x - left - (side - 1) / 2) / size, (edgel.y - top - (side - 1) / 2) / size
-            point.z, point.normal = best.depth - DISTANCE, math.atan2(edgel.sin2, edgel.cos2) / 2
+            point.z, point.normal = best.depth, math.atan2(edgel.sin2, edgel.cos2) / 2
             for choice in choices:
                 other = table[choice.edgel]
                 turned = 1 - other.cos2 * edgel.cos2 - other.sin2 * edgel.sin2
@@ -57,7 +57,7 @@ def _list_choices(
             e = edgels.at[y, x]
             if e < 0 or edgels.table[e].strength < STRONG or not _is_steady(edgels, e):
                 continue
-            near, far, choice = np.inf, 0.0, choices[count]
+            near, far, choice = np.inf, -np.inf, choices[count]
             for row in range(y - 1, y + 2):
                 for column in range(x - 1, x + 2):
                     near, far = min(near, depth[row, column]), max(far, depth[row, column])

@@ -24,7 +24,7 @@ BatchExtension = Callable[[Nodes, Table, np.ndarray, np.ndarray, np.ndarray], Ex
 TO_EXTEND = np.outer([0, 0.15, 1, 1, 0.1], [1, 0.3, 0.1, 0.03, 0])
 TO_VERIFY = np.outer([0, 0, 0, 0.4, 1], [1, 0.25, 0.08, 0, 0])
 LONG_ARM = 50.0  # pixels: a corner with shorter arms gives a rougher pose
-COMMON = 5000  # occurrences at which three lines say so little that their promise is halved
+COMMON = 5000  # occurrences at which three lines or fewer say so little that their promise is halved
 
 
 class Correspondences(NamedTuple):
@@ -57,8 +57,8 @@ class Matcher:
         sizes = np.minimum(network.nodes.size, len(TO_EXTEND) - 1)
         self.to_extend = TO_EXTEND[sizes] * np.c_[network.table.combinable.any(axis=(0, 2))]
         occurring = np.diff(network.occurrences.start)
-        telling = np.where(sizes <= 3, 1 / (1 + occurring / COMMON), 1) * (occurring > 0)
-        self.to_verify = TO_VERIFY[sizes] * telling[:, None]
+        self.telling = np.where(sizes <= 3, 1 / (1 + occurring / COMMON), 1) * (occurring > 0)
+        self.to_verify = TO_VERIFY[sizes] * self.telling[:, None]
         if 1 in network.nodes.size:
             self._match_lines()
             self._match_corners(corners)
@@ -121,6 +121,7 @@ class Matcher:
         new = np.flatnonzero((self.network.nodes.size[pool.node[made]] == 2) & (pool.tries[VERIFY, made] == 0))
         long = np.minimum(self.scene.length[pool.segments[new, :2] >> 1] / LONG_ARM, 1).prod(axis=1)
         priority = pool.probability[new] * long**2 * self.open_share(new.astype(np.int32)) ** 4
+        priority *= self.telling[pool.node[new]]
         selected = new[np.argsort(-priority, kind="stable")[: min(count, (priority > floor).sum())]]
         pool.tries[VERIFY, selected] = 1
         return selected.astype(np.int32)

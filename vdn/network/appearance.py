@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-DISTANCE = 6.0  # diameters from the camera to the solid's centre, in every view
 POINTS = 48  # of a view. Any first few are spread over it.
 
 # Both are in a view's own frame, about the solid's centre and in its diameters.
@@ -13,9 +12,10 @@ POINT = np.dtype([(name, np.float32) for name in ("x", "y", "z", "normal")])
 # A line or an arc, as in `picture.elements`.
 SEEN = np.dtype([("viewpoint", np.int32), ("centre", np.complex64), ("axis", np.complex64), ("roundness", np.float32)])
 # The rotation from the solid's frame to the view's; its share of the sphere, with the views that symmetry makes the
-# same; the length of all the edges that it shows; and how many times larger than usual it was painted, for being thin.
+# same; the length of all the edges that it shows; how many times larger than usual it was painted, for being thin; and
+# the diameters from the camera to the solid's centre.
 VIEWPOINT = np.dtype(
-    [("rotation", np.float32, (3, 3)), ("share", np.float32), ("length", np.float32), ("zoom", np.float32)]
+    [("rotation", np.float32, (3, 3)), *((name, np.float32) for name in ("share", "length", "zoom", "distance"))]
 )
 
 

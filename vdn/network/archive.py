@@ -18,7 +18,7 @@ import numpy as np
 from vdn.errors import LibraryError
 from vdn.support.files import PathLike, atomic_write, naming
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MAX_UNPACKED_BYTES = 8 << 30
 MAX_MANIFEST_BYTES = 64 << 20
 

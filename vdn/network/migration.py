@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from vdn.network.appearance import NO_APPEARANCE
+from vdn.network.appearance import NO_APPEARANCE, VIEWPOINT
 from vdn.network.index import ENTRY, LINK, RELATED
 from vdn.network.models import packed_rests, unpack_solid
 from vdn.network.relations import CLASSES, RELATIONS
@@ -24,7 +24,17 @@ def migrated(labels: Labels, arrays: Arrays, version: int) -> tuple[Labels, Arra
     if version < 4:
         slight = np.zeros(len(arrays["solids.twins"]), bool)
         arrays = arrays | {"solids.slight": slight, "solids.slight_start": arrays["solids.twins_start"].copy()}
+    if version < 5:
+        arrays = arrays | {"solids.viewpoints": _with_distances(arrays["solids.viewpoints"])}
     return labels, arrays
+
+
+def _with_distances(viewpoints: np.ndarray) -> np.ndarray:
+    """Every view was painted from six diameters away."""
+    widened = np.full(len(viewpoints), 6.0, VIEWPOINT)
+    for name in viewpoints.dtype.names or ():
+        widened[name] = viewpoints[name]
+    return widened
 
 
 def _rests(labels: Labels, arrays: Arrays) -> Arrays:

@@ -9,7 +9,7 @@ from polyhedra.jit import inlined, inner, kernel, lean
 from vdn.camera.intrinsics import Pinhole
 from vdn.match.figure import quick_angle
 from vdn.match.overlay import LARGEST, Views
-from vdn.network.appearance import DISTANCE, POINTS
+from vdn.network.appearance import POINTS
 from vdn.picture.edgels import Edgels
 from vdn.pose.geometry import project, rotate_back, size_in_pixels
 from vdn.pose.terms import ON_LINE, POSE, improve, put_on_line
@@ -100,7 +100,7 @@ def _align(
         _lift(
             views.points[entry.viewpoint],
             views.probes[entry.viewpoint],
-            viewpoint.rotation,
+            viewpoint,
             overlay.turned,
             work.points,
         )
@@ -142,12 +142,13 @@ def overlay_pose(centre: complex, turned: complex, view: np.ndarray, camera: Pin
 
 
 @inner
-def _lift(shown: np.ndarray, probes: np.ndarray, view: np.ndarray, turn: complex, points: np.ndarray) -> None:
+def _lift(shown: np.ndarray, probes: np.ndarray, viewpoint: Any, turn: complex, points: np.ndarray) -> None:
     """A view's points in the model's frame, with their normals turned into the picture."""
     more = int(quick_angle(turn.real, turn.imag) * (256 / math.pi) + 512.5)
     for k in range(len(shown)):
-        point, further = points[k], 1 + shown[k].z / DISTANCE
-        point.x, point.y, point.z = rotate_back(view, (shown[k].x * further, shown[k].y * further, shown[k].z + 0.0))
+        point, further = points[k], 1 + shown[k].z / viewpoint.distance
+        there = shown[k].x * further + 0.0, shown[k].y * further + 0.0, shown[k].z + 0.0
+        point.x, point.y, point.z = rotate_back(viewpoint.rotation, there)
         point.normal = (probes[k] >> 16) + more & 255
 
 

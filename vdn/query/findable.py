@@ -14,9 +14,8 @@ from scipy.spatial.transform import Rotation
 from polyhedra.render import Painter
 from polyhedra.resting import resting_poses
 from vdn.compile.appearance import zoom_of
-from vdn.network.appearance import DISTANCE
 from vdn.pose.transform import Pose
-from vdn.query.portrait import portrait
+from vdn.query.portrait import DISTANCE, portrait
 from vdn.report.results import Detection
 from vdn.search.options import Options
 from vdn.support.threads import Threads

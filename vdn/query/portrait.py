@@ -5,8 +5,8 @@ import numpy as np
 
 from polyhedra.render import Painter
 from vdn.camera import Camera
-from vdn.network.appearance import DISTANCE
 
+DISTANCE = 6.0  # diameters from the camera to the solid's centre
 FINE = 2  # samples to a pixel, each way
 MARGIN = 32  # pixels
 GROUND, MIDDLE = 35.0, 130.0  # grey levels

@@ -26,7 +26,7 @@ from vdn.support.threads import Threads
 
 EXTENDED, SPECIALIZED, SOLVED = 350, 450, 600  # what each stage takes in one round, at an effort of one
 EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR = 0.01, 0.002, 0.0005  # two priorities and a probability
-CORNERS, CORNER_FLOOR = 45, 0.04  # that are specialized as a last resort, and their priority
+CORNERS, CORNER_FLOOR = 45, 0.033  # that are specialized as a last resort, and their priority
 USUAL_MODELS, CROWDING = 20, 0.13  # among more, a match has more look-alikes: poses grow as this power
 NEARLY_FULL = 0.8  # of the budget
 

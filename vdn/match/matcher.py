@@ -11,7 +11,7 @@ from vdn.match.figure import new_figure
 from vdn.match.partners import partners, ranking_of
 from vdn.match.pool import EXTEND, VERIFY, enlarged, new_pool, open_shares
 from vdn.match.select import select
-from vdn.match.specialize import Wanted, specialize
+from vdn.match.specialize import KEPT, Wanted, specialize
 from vdn.network.arrays import MEETING, Frozen, Nodes, Table
 from vdn.network.classes import classes_of
 from vdn.network.structure import MAX_ELEMENTS, MAX_FRAGMENT
@@ -57,8 +57,9 @@ class Matcher:
         sizes = np.minimum(network.nodes.size, len(TO_EXTEND) - 1)
         self.to_extend = TO_EXTEND[sizes] * np.c_[network.table.combinable.any(axis=(0, 2))]
         occurring = np.diff(network.occurrences.start)
-        self.telling = np.where(sizes <= 3, 1 / (1 + occurring / COMMON), 1) * (occurring > 0)
-        self.to_verify = TO_VERIFY[sizes] * self.telling[:, None]
+        telling = np.where(sizes <= 3, 1 / (1 + occurring / COMMON), 1) * (occurring > 0)
+        self.to_verify = TO_VERIFY[sizes] * telling[:, None]
+        self.to_try_alone = (sizes == 2) * telling * KEPT / occurring.clip(1, KEPT)  # fewer candidates cost less
         if 1 in network.nodes.size:
             self._match_lines()
             self._match_corners(corners)
@@ -118,13 +119,13 @@ class Matcher:
     def best_corners(self, count: int, floor: float) -> np.ndarray:
         """Select up to `count` matches to CORNER to verify: the likeliest long ones that nothing explains."""
         pool, made = self.pool, slice(self.pool.size[0])
-        new = np.flatnonzero((self.network.nodes.size[pool.node[made]] == 2) & (pool.tries[VERIFY, made] == 0))
+        worth = self.to_try_alone[pool.node[made]] * pool.probability[made] * (pool.tries[VERIFY, made] == 0)
+        new = np.flatnonzero(worth > floor).astype(np.int32)
         long = np.minimum(self.scene.length[pool.segments[new, :2] >> 1] / LONG_ARM, 1).prod(axis=1)
-        priority = pool.probability[new] * long**2 * self.open_share(new.astype(np.int32)) ** 4
-        priority *= self.telling[pool.node[new]]
+        priority = worth[new] * long**2 * self.open_share(new) ** 4
         selected = new[np.argsort(-priority, kind="stable")[: min(count, (priority > floor).sum())]]
         pool.tries[VERIFY, selected] = 1
-        return selected.astype(np.int32)
+        return selected
 
     def candidates(self, selected: np.ndarray, wanted: Wanted) -> tuple[np.ndarray, int]:
         """As `specialize`, for matches that are `ready`. Several threads may ask at once."""

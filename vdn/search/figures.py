@@ -1,13 +1,11 @@
 """Proposing poses from figures of lines that meet: extend, specialize, solve and complete."""
 
-import operator
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from vdn.match.matcher import Correspondences, Matcher
+from vdn.match.matcher import Matcher
 from vdn.match.specialize import CANDIDATE, Wanted
 from vdn.picture.grid import CELL
 from vdn.picture.view import Level
@@ -26,7 +24,7 @@ from vdn.support.threads import Threads
 
 EXTENDED, SPECIALIZED, SOLVED = 350, 450, 600  # what each stage takes in one round, at an effort of one
 EXTEND_FLOOR, VERIFY_FLOOR, CANDIDATE_FLOOR = 0.01, 0.002, 0.0005  # two priorities and a probability
-CORNERS, CORNER_FLOOR = 45, 0.033  # that are specialized as a last resort, and their priority
+CORNERS, CORNER_FLOOR = 45, 0.1  # that are specialized as a last resort, and their priority
 USUAL_MODELS, CROWDING = 20, 0.13  # among more, a match has more look-alikes: poses grow as this power
 NEARLY_FULL = 0.8  # of the budget
 
@@ -48,22 +46,24 @@ class FigureProposer:
         self.candidates, self.poses, self.begun = np.empty(0, CANDIDATE), 0, False
 
     def advance(self, effort: float) -> tuple[bool, np.ndarray]:
-        if not self.begun:  # to three lines, the fewest that fix a pose, and to four, which are the first to say much
-            self.begun, _, _ = True, self._extend(effort), self._extend(effort)
-        specialized = self._specialize(effort)
+        # At first twice: to three lines, the fewest that fix a pose, and to four, which are the first to say much.
+        extended = sum(self._extend(effort) for _ in range(1 if self.begun else 2))
+        self.begun, specialized = True, self._specialize(effort)
         candidates = self._likeliest_candidates(effort)
-        extended, new = self._proposed(candidates, effort)
-        return specialized + extended + len(candidates) > 0, new
+        return specialized + extended + len(candidates) > 0, self._proposed(candidates)
 
     def last_resort(self, effort: float) -> np.ndarray:
         """Two whole edges fix a pose too, where no third joins them. But they could be nearly any object's corner."""
         corners = self.matcher.best_corners(int(CORNERS * effort), CORNER_FLOOR)
-        return self._proposed(self._candidates(corners, self.wanted._replace(least=0.0)), 0)[1]
+        return self._proposed(self._candidates(corners, self.wanted._replace(least=0.0)))
 
-    def _proposed(self, candidates: np.ndarray, effort: float) -> tuple[int, np.ndarray]:
-        """How many matches were extended meanwhile, and the candidates' `PROPOSAL`s."""
-        given = self.matcher.correspondences(candidates)
-        extended, solved = self._solve_and_extend(given, effort)
+    def _proposed(self, candidates: np.ndarray) -> np.ndarray:
+        """Solve and complete the candidates' poses."""
+        given, runs = self.matcher.correspondences(candidates), self.threads.count
+        bounds = [len(candidates) * run // runs for run in range(runs + 1)]
+        solve = partial(propose, self.matcher.network, self.level.scene, self.around, given)
+        parts = self.threads.map(lambda run: solve(*run), list(pairwise(bounds)))
+        solved = Solved(*(joined(*columns) for columns in zip(*parts, strict=True)))
         self.observer.solved(given, solved)
         self.poses += len(solved.row)
 
@@ -72,7 +72,7 @@ class FigureProposer:
         new["match"], new["occurrence"] = given.match[rows], candidates["occurrence"][rows]
         new["solid"], new["pose"] = given.solid[rows], solved.pose[kept]
         new["log_odds"] = self.screen.log_odds(tally_measures(solved.tally.take(kept)))
-        return extended, new
+        return new
 
     def _extend(self, effort: float) -> int:
         return self.matcher.grow(int(EXTENDED * effort), EXTEND_FLOOR)
@@ -95,15 +95,6 @@ class FigureProposer:
         chosen = best_rows(chances, int(SOLVED * effort * self.crowding)) & (chances > 0)
         taken, self.candidates = self.candidates.compress(chosen), self.candidates.compress(~chosen & (chances > 0))
         return taken
-
-    def _solve_and_extend(self, given: Correspondences, effort: float) -> tuple[int, Solved]:
-        """Solve and complete poses, and meanwhile extend matches for the next round."""
-        network, runs = self.matcher.network, 2 * self.threads.count - 1
-        bounds = [len(given.match) * run // runs for run in range(runs + 1)]
-        jobs: list[Any] = [partial(self._extend, effort)]
-        jobs += [partial(propose, network, self.level.scene, self.around, given, *run) for run in pairwise(bounds)]
-        extended, *solved = self.threads.map(operator.call, jobs)
-        return extended, solved[0] if runs == 1 else Solved(*(joined(*parts) for parts in zip(*solved, strict=True)))
 
     def follow(self, guide: Guide) -> None:
         """A candidate has no pose yet."""

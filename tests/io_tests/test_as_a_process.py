@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import shutil
 import signal
@@ -85,6 +86,20 @@ cli.main(["compile", {str(sample.MODELS)!r}, "-o", {str(tmp_path / "parts.vdn")!
     process = start("-c", script)
     assert process.stdout.readline().startswith("describing")
     assert_all_end(process, signal.Signals[stop], wait_until)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
+def test_forked_workers_find_the_same_and_end_with_a_batch_that_is_killed(sample_file, wait_until):
+    command = "-m", "vdn", "match", sample_file, *[sample.PICTURE] * 2000, "--camera", sample.CAMERA, "--json"
+    alone, shared = found = [], []
+    for threads, detections in enumerate(found, start=1):
+        with start(*command, "--threads", threads) as process:
+            detections += json.loads(process.stdout.readline())["detections"]
+            if threads == 1:
+                process.kill()
+            else:
+                assert_all_end(process, signal.SIGKILL, wait_until)
+    assert alone == shared != []
 
 
 def test_the_database_ends_with_a_query_that_is_killed(needs_database, sample_file, wait_until):

@@ -136,7 +136,7 @@ def test_a_long_batch_goes_to_processes_and_gives_the_same_lines(sample_file, tm
     real, started, runs = workers.local_pool, [], []
     monkeypatch.setattr(workers, "local_pool", lambda count: started.append(count) or real(count))
     for each in (100, 1):
-        monkeypatch.setattr("vdn.cli.match.PICTURES_EACH", each)
+        monkeypatch.setattr("vdn.cli.match.STARTED_FOR", each)
         status, (output, errors) = main(list(map(str, command))), capfd.readouterr()
         found = [
             [(d["model"], *map(round, d["t"])) for d in json.loads(line)["detections"]] for line in output.splitlines()

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -9,13 +10,16 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import vdn
-from vdn.api.find import find
+from vdn.api.find import find, new_search
+from vdn.match import matcher
 from vdn.match.matcher import Matcher
 from vdn.picture.view import View
+from vdn.pose.nearness import in_rows
 from vdn.score.hypothesis import Judge
 from vdn.score.weights import shipped_weights
 from vdn.search import control
 from vdn.search.observer import Observer
+from vdn.search.proposals import PROPOSAL
 from vdn.search.seeds import Seed, uncentred
 from vdn.support.threads import Threads
 
@@ -105,3 +109,31 @@ def test_recall_on_textured_tables(bench, grouping):
         right = sum(bench.error(one, poses[one.model]) < 12 for one in found)
         hits, false = hits + right, false + len(found) - right
     assert hits >= 11 and not false
+
+
+def test_a_bare_corner_gives_a_pose_where_no_larger_figure_does(bench):
+    pose = bench.pose("box")
+    picture = bench.picture(("box", pose))
+    with mock.patch.object(matcher, "TO_VERIFY", 0 * matcher.TO_VERIFY):
+        found = bench.match(picture, min_score=0.1, models="box").detections[0]
+    assert bench.error(found, pose) < 3 and found.derivation[-2].name == "CORNER"
+
+
+def test_a_lone_part_that_is_not_sure_ends_the_search(bench):
+    picture = bench.picture(("box", bench.pose("box")))
+    search = new_search(bench.library.frozen, picture, bench.camera, vdn.Options(threads=1))
+    search.sure = np.inf
+    verdicts, work, cut_short = search.run()
+    assert verdicts[0].score > 0.9 and work["iterations"] <= 4 and not cut_short
+
+
+def test_a_pose_is_in_a_row_beside_a_copy_that_is_turned_alike(bench):
+    network, quarter = bench.library.frozen, Rotation.from_euler("z", 90, degrees=True).as_matrix()
+    box, R = network.solid_number("box"), bench.pose("box").R
+    placed = np.zeros(6, PROPOSAL)
+    placed["solid"] = [box] * 5 + [network.solid_number("ell")]
+    placed["pose"] = [
+        np.c_[turn, (x, 0, 7)]
+        for turn, x in ((R, 0), (R, 1), (R @ quarter @ quarter, 1), (R @ quarter, 1), (R, 3), (R, 1))
+    ]
+    assert in_rows(network.shapes, placed, placed[:1]).tolist() == [False, True, True, False, False, False]

@@ -11,8 +11,7 @@ from numpy.lib.recfunctions import drop_fields
 import polyhedra
 import vdn
 from benchmarks import workshop
-from vdn.compile import compiler
-from vdn.compile import appearance
+from vdn.compile import appearance, compiler
 from vdn.network import archive
 
 DATA = Path(__file__).parent / "data"

@@ -1,12 +1,14 @@
 """The measures, the weights and the competition, on poses that are given."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
+import polyhedra
 import vdn
 from vdn.picture.view import View
 from vdn.pose.pieces import BEYOND, OUTLINE, OUTSIDE
@@ -127,6 +129,34 @@ def test_look_alikes_share_one_probability_and_neighbours_do_not(bench, judge, t
         odds.sum() / (1 + odds.sum()) * odds**DECISIVE / (odds**DECISIVE).sum(), rel=1e-4
     )
     assert len(verdicts) == 2 and verdicts[box.solid].score == pytest.approx(1 / (1 + np.exp(-box.log_odds)))
+
+
+def test_a_rival_that_explains_the_whole_beats_one_that_fits_a_piece(bench):
+    foot = polyhedra.prism([(0, 0), (80, 0), (80, 18), (0, 18)], 35, "foot")
+    library, pose = vdn.compile_library([bench.library.solids["ell"], foot], unit="mm"), bench.pose("ell")
+    judge, view = Judge(library.frozen, shipped_weights()), View.of(bench.picture(("ell", pose)), bench.camera)
+    whole, piece = (examined(judge, view, name, pose) for name in ("ell", "foot"))
+    assert whole.support > 1.3 * piece.support
+    for log_odds, winner in ((2.0, whole), (-1.0, piece)):  # the whole must be accepted in its own right
+        [verdict] = settle(Referee(judge), [replace(piece, log_odds=3.0), replace(whole, log_odds=log_odds)])
+        assert verdict.winner.solid == winner.solid and verdict.score > 0.7
+
+
+def test_a_part_that_wins_its_own_place_takes_nothing_from_its_neighbours_score():
+    @dataclass(eq=False)
+    class Pose:
+        part: str
+        log_odds: float
+        rival_of: str = ""
+        support: float = 100.0
+
+    rules = SimpleNamespace(
+        contest=lambda loser, winner: None if loser.rival_of == winner.part else loser,
+        same_answer=lambda a, b: a.part == b.part,
+    )
+    left, slipped, right = Pose("left", 3.0), Pose("right", 2.9, rival_of="left"), Pose("right", 2.0)
+    assert settle(rules, [left, slipped])[0].score < 0.6
+    assert [v.score for v in settle(rules, [left, slipped, right])] == pytest.approx(1 / (1 + np.exp([-3.0, -2.0])))
 
 
 def test_what_an_accepted_object_hides_is_not_missing(bench, judge):

@@ -115,6 +115,7 @@ def run_jobs(
             executor = ThreadPoolExecutor(threads or cores())
             stack.callback(executor.shutdown, wait=False)
         token = uuid.uuid4().hex
+        keep(token, library)  # workers that are forked from here then have it
         stack.callback(forget, token)
         if share := getattr(executor, "share", None):  # a cluster can hand each worker its copy beforehand
             stack.enter_context(share(token, library))

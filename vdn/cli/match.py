@@ -10,7 +10,7 @@ from collections.abc import Generator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from vdn.cli import arguments
-from vdn.cli.process import say
+from vdn.cli.process import may_fork, say
 from vdn.errors import VdnError
 from vdn.support.files import atomic_write, check_outputs
 from vdn.support.terminal import printable
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from vdn.api.library import Library
     from vdn.report.results import Detection, Result
 
-PICTURES_EACH, COPIED_BYTES = 30, 1 << 30  # that are worth starting a process for; and of all the library's copies
+FORKED_FOR, STARTED_FOR = 4, 30  # pictures that are worth a process: a forked one, and a new one
+COPIED_BYTES = 1 << 30  # of the library, in all the new ones
 
 
 def add_parser(subparsers: Any) -> None:
@@ -127,18 +128,18 @@ def match_all(
 
 
 def _workers(args: argparse.Namespace, library: Library, count: int) -> AbstractContextManager[Executor] | None:
-    """Processes for a long batch, since threads take turns at a third of the work. Each has a copy of the library."""
+    """Processes for a batch, since threads take turns at a third of the work."""
     from vdn.api.warm import warm_up
     from vdn.support.threads import cores
 
-    size = sum(array.nbytes for array in library.frozen.arrays().values())
-    wanted = min(args.threads or cores(), count // PICTURES_EACH, COPIED_BYTES // size)
-    if args.scheduler or wanted < max(2, (args.threads or cores()) // 2):
+    size, most = sum(array.nbytes for array in library.frozen.arrays().values()), args.threads or cores()
+    worth = count // FORKED_FOR if may_fork() else min(count // STARTED_FOR, COPIED_BYTES // size)
+    if args.scheduler or min(most, worth) < max(2, most // 2):
         return None
-    from vdn.support.workers import local_pool
+    from vdn.support import workers
 
     warm_up(library.frozen)  # so that a first run compiles the kernels once, and says so
-    return local_pool(wanted)
+    return (workers.forked_pool if may_fork() else workers.local_pool)(min(most, worth))
 
 
 def check_models(args: argparse.Namespace, library: Library) -> None:

@@ -21,6 +21,7 @@ from vdn.support.terminal import printable
 INTERRUPTED = 128 + signal.SIGINT
 _REPORTS = 10.0  # seconds between lines of progress
 _GRACE = 0.4  # seconds for a command to unwind after Ctrl-C
+_ours = threading.Event()
 
 
 def say(message: object) -> None:
@@ -30,8 +31,14 @@ def say(message: object) -> None:
         print(f"vdn: {printable(message)}", file=sys.stderr, flush=True)
 
 
+def may_fork() -> bool:
+    """Not a caller's process, whose threads may hold locks; nor on other systems, whose own libraries may."""
+    return _ours.is_set() and sys.platform == "linux"
+
+
 def take_over() -> None:
     """Settings for a process that is ours alone."""
+    _ours.set()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # names come in any script, and terminals do not

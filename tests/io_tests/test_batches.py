@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import Executor, Future
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -44,12 +45,14 @@ def expected(sample_library):
 class Far(Executor):
     """One worker that gets nothing but pickles."""
 
-    sent = 0
+    def __init__(self):
+        self.sent, self.libraries = 0, {}
 
     def submit(self, function):
         message, future = pickle.dumps(function), Future()
         self.sent += b"vdn.api.library" in message
-        future.set_result(pickle.loads(pickle.dumps(pickle.loads(message)())))
+        with mock.patch.object(batch, "_libraries", self.libraries):
+            future.set_result(pickle.loads(pickle.dumps(pickle.loads(message)())))
         return future
 
 

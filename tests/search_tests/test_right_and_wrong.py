@@ -105,11 +105,13 @@ def test_the_other_hand_is_another_part(seed):
     )
 
 
-def test_a_face_of_a_dodecahedron_is_no_pyramid():
+def test_a_face_of_a_dodecahedron_is_seldom_a_pyramid_and_never_surely():
     library = vdn.compile_library([polyhedra.pyramid(solids.regular(5, 38), 55)])
     ball = polyhedra.from_mesh(trimesh.convex.convex_hull(trimesh.creation.icosahedron().face_normals * 37), "ball")
-    greys = (cv2.cvtColor(pictured(ball, posed(ball, seed)), cv2.COLOR_RGB2GRAY) for seed in range(3))  # one material
-    assert max(best_score(library, grey) for grey in greys) < 0.6
+    greys = (cv2.cvtColor(pictured(ball, posed(ball, seed)), cv2.COLOR_RGB2GRAY) for seed in range(16))  # one material
+    scores = np.array([best_score(library, grey) for grey in greys])
+    # One face is all that a pyramid shows from below. But two such phantoms must not make each other sure.
+    assert scores.max() < 0.75 and (scores < vdn.Options.min_score).mean() > 0.7
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -105,6 +105,16 @@ def _rank_beside(best: Contender) -> Callable[[Contender], float]:
     return rank
 
 
+def _excused(alone: float, beside: float, neighbour: float) -> float:
+    """The log odds of a pose that is better beside a neighbour, which may not be there: phantoms excuse each other.
+
+    P = P(neighbour) P(beside) + (1 - P(neighbour)) P(alone), and likewise for 1 - P.
+    """
+    log_beside, log_alone = -np.logaddexp(0, -np.array([[beside, -beside], [alone, -alone]]))
+    there, absent = np.logaddexp(neighbour + log_beside, log_alone)
+    return float(there - absent)
+
+
 @dataclass(frozen=True)
 class Referee:
     """The `Rules` within one view."""
@@ -112,7 +122,7 @@ class Referee:
     judge: Judge
 
     def contest(self, loser: Hypothesis, winner: Hypothesis) -> Hypothesis | None:
-        accepted, network = winner.log_odds > ACCEPTED, self.judge.network
+        accepted, network, before = winner.log_odds > ACCEPTED, self.judge.network, loser.log_odds
         if loser.overlaps(winner):
             own, other = (
                 Posed(h.solid, network.solids["diameter"][h.solid], h.pose, h.pieces) for h in (loser, winner)
@@ -121,7 +131,10 @@ class Referee:
             if are_rivals(own, other, apart):
                 return None
             loser = self.judge.beside(loser, *beside(network.shapes, own, other, apart)) if accepted else loser
-        return self.judge.in_row_with(loser, winner) if accepted else loser
+        loser = self.judge.in_row_with(loser, winner) if accepted else loser
+        if loser.log_odds > before:
+            loser = loser.changed(log_odds=_excused(before, loser.log_odds, winner.log_odds))
+        return loser
 
     def same_answer(self, a: Hypothesis, b: Hypothesis) -> bool:
         if a.solid != b.solid or not a.overlaps(b):

@@ -154,7 +154,7 @@ class Search:
             busy = busy and not self._has_run_dry(rounds, done - last_find)
             if self._is_done():
                 break
-        if not (self._is_done() or rounds.lenient):
+        if not self._is_done():
             rounds.last_resort()
         self._refine(rounds, patient=False)  # those, and rivals that are still waiting
         promising = rounds.promising or (busy and done in (last_lead, last_find))

@@ -2,7 +2,7 @@
 
 numba's own cache misses a change to a callee in another file, and raises where it cannot write. This one is keyed
 on the sources of the kernel's module and of the modules that it imports, and is skipped where it cannot be kept.
-numba has no public way to do that, or to load a kernel without its compiler: `_Cache` is all that uses its internals.
+numba has no public way to do that, or to load a kernel without its compiler: only this file uses its internals.
 """
 
 import contextlib
@@ -67,6 +67,13 @@ def _cached(function: F, allocates: bool, long: bool = True) -> F:
     with contextlib.suppress(RuntimeError):  # numba found no writable folder
         compiled._cache = _Cache(function)
     return cast(F, compiled)
+
+
+def awaits_caching(compiled: Any) -> bool:
+    """Whether a kernel has never been compiled here, and will be kept for other processes once it is."""
+    with contextlib.suppress(OSError, AttributeError, ImportError):  # it has no cache, or that is another release's
+        return not compiled.signatures and not compiled._cache._cache_file._load_index()
+    return False
 
 
 def kernel(function: F) -> F:

@@ -25,7 +25,7 @@ FOUND, PARTIAL = 0.6, 0.3  # support of an edge
 
 _STATES = CLAIMED + 1
 _UNJUDGED = {DOUBLED: "shared", OUTSIDE: "outside", BEHIND: "hidden", CLAIMED: "shared"}
-_SAMPLES = (np.mgrid[:20, :20].reshape(2, -1).T + 0.5) / 20  # of a box, to measure what is visible in it
+_SAMPLES = (np.mgrid[:20, :20].reshape(2, -1).T.copy() + 0.5) / 20  # of a box, to measure what is visible in it
 
 
 def _longest_chord(tails: np.ndarray, heads: np.ndarray) -> np.ndarray:

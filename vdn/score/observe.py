@@ -40,12 +40,12 @@ class Observed(NamedTuple):
 
 
 def observe(shapes: Shapes, solid: int, source: Source, pose: np.ndarray, reaches: tuple[int, ...]) -> Observed:
-    *seen, around = _observe(shapes, solid, source, np.array(pose, float, order="C"), np.array(reaches))
+    *seen, around = observed(shapes, solid, source, np.array(pose, float, order="C"), np.array(reaches))
     return Observed._make((*seen, Background(*around)))  # numba is slow to return a named tuple
 
 
 @kernel
-def _observe(shapes: Shapes, solid: int, source: Source, pose: np.ndarray, reaches: np.ndarray) -> tuple:
+def observed(shapes: Shapes, solid: int, source: Source, pose: np.ndarray, reaches: np.ndarray) -> tuple:
     pixels, larger, scene, commonness, scale = source
     information = refine(shapes, solid, pixels, pose, reaches)
     pieces, profiles = supported_pieces(shapes, solid, pixels, pose)

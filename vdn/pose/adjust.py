@@ -24,8 +24,8 @@ from vdn.support.least_squares import Equations, add_equations, clear, new_equat
 
 Term = Callable[[Equations, np.ndarray], None]  # adds its residuals at a pose whose columns are stretched
 LEAST_UNTRUE = 1e-6
-# The ln of the weight that a view's edges may lose for nothing, and that they lose if all are crowded or none is
-# supported. With these, the 95% region holds about 96% of the truths in generated cells.
+# A view's edges lose weight: its ln falls by CROWDED if all are crowded, and by FAINT if none is supported, but the
+# first CLEAN of that is free. With these, the 95% region holds about 96% of the truths in generated cells.
 CLEAN, CROWDED, FAINT = 1.4, 4.0, 4.0
 HELD = 1e9  # the weight that keeps the focal length as it was given
 
@@ -85,9 +85,9 @@ def adjust(
     terms: Sequence[Term] = (),
     stretch: ArrayLike = (0, 0, 0),
 ) -> Adjusted:
-    fit = Fit(
-        pose.copy(), pose.copy(), stretch := np.array(stretch, float), stretched := pose * np.append(1 + stretch, 1)
-    )
+    stretch = np.array(stretch, float)
+    stretched = np.multiply(pose, np.append(1 + stretch, 1), order="C")  # each step brings it up to date
+    fit = Fit(pose.copy(), pose.copy(), stretch, stretched)
     equations, own, untrue = new_equations(ALL), new_equations(ALL), sightings[0].pixels.noise.untrue
     pieces = [_in_sight(edge_pieces(shapes, solid, s.pixels, moved(s.place, pose)), s.judged) for s in sightings]
     trusts = [_trust(sighting.judged) for sighting in sightings]

@@ -84,11 +84,9 @@ class FigureProposer:
         return len(selected)
 
     def _candidates(self, selected: np.ndarray, wanted: Wanted) -> np.ndarray:
-        found, tested = zip(
-            *self.threads.share(lambda some: self.matcher.candidates(some, wanted), selected), strict=True
-        )
-        self.matcher.tested += sum(tested)
-        return joined(*found)
+        found = self.threads.share(lambda some: self.matcher.candidates(some, wanted), selected)
+        self.matcher.tested += sum(tested for _, tested in found)
+        return joined(*(new for new, _ in found))
 
     def _likeliest_candidates(self, effort: float) -> np.ndarray:
         chances = self.candidates["chance"] * self.matcher.open_share(self.candidates["match"])

@@ -156,11 +156,12 @@ def _appearance_tables(models: Mapping[str, Model]) -> list[Table]:
     return [
         Table(
             "Viewpoint",
-            "id STRING PRIMARY KEY, object STRING, number INT64, rotation DOUBLE[][], direction DOUBLE[], share DOUBLE",
+            "id STRING PRIMARY KEY, object STRING, number INT64, rotation DOUBLE[][], direction DOUBLE[], "
+            "share DOUBLE, distance DOUBLE",
             (
-                (f"{name}@{i}", name, i, R, -R[2], share)
+                (f"{name}@{i}", name, i, R, -R[2], own["share"][i].item(), own["distance"][i].item())
                 for name, own in viewpoints.items()
-                for i, (R, share) in enumerate(zip(own["rotation"].astype(float), own["share"].tolist(), strict=True))
+                for i, R in enumerate(own["rotation"].astype(float))
             ),
         ),
         Table(

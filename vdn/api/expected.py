@@ -63,7 +63,7 @@ def surroundings(network: Frozen, picture: np.ndarray, camera: Camera, model: st
         return (a & b).sum() > OVERLAP * max(min(a.sum(), b.sum()), 1)
 
     moved = pulled_in(judge, view, seed)
-    seed = Seed(seed.solid, uncentred(network, moved) if in_place(moved) else pose, reach=1)
+    seed = Seed(seed.solid, uncentred(network, moved.solid, moved.pose) if in_place(moved) else pose, reach=1)
     expected = pulled_in(judge, view, seed)
     there = [verdict for verdict in search.run([seed]).verdicts if is_there(verdict.winner)]
     best = max(there, key=lambda verdict: verdict.probabilities.sum(), default=None)

@@ -21,6 +21,7 @@ from vdn.inspection.vacancy import is_vacant
 from vdn.network.arrays import Frozen
 from vdn.picture.view import View
 from vdn.pose.transform import Pose
+from vdn.search.seeds import uncentred
 
 DECIDED = 0.9  # probability
 LEAST_FRAMED = 0.7  # of the part's edges, in the best of the pictures
@@ -52,9 +53,7 @@ def verify(
     if not is_present(fit):
         return _without_the_part(blank, fit, around)
 
-    checks, R = check(fit, tolerances), fit.pose[:, :3]
-    measured = Pose(R, solid.diameter * fit.pose[:, 3] - R @ solid.centre)
-    checked = replace(blank, pose=measured, **checks._asdict())
+    checked = replace(blank, pose=uncentred(network, number, fit.pose), **check(fit, tolerances)._asdict())
     return _with_the_part(checked, _sound_rival(network, views, around), around)
 
 

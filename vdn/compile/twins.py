@@ -65,7 +65,7 @@ def are_slight(solid: Polyhedron, twins: np.ndarray) -> np.ndarray:
 def main_axes(solid: Polyhedron) -> np.ndarray:
     """(3, 3): the normal that most of the surface has, the commonest square to it, and the third."""
     corners = solid.vertices[solid.triangles]
-    scaled = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    scaled = area_vectors(corners)
     areas = np.linalg.norm(scaled, axis=1)
     normals = scaled / (areas[:, None] + 1e-300)
     tried = normals[np.searchsorted(areas.cumsum(), np.linspace(0, areas.sum(), 202)[1:-1])]

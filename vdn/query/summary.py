@@ -17,7 +17,7 @@ from vdn.support.progress import tracked
 if TYPE_CHECKING:
     from vdn.api.library import Library
 
-MEASURED = 10  # parts, unless others are asked for: each takes a second or more
+MEASURED = 10  # parts, unless others are asked for: each takes about a second
 
 
 def summary(

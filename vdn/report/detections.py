@@ -53,13 +53,14 @@ class Reporter:
             polished = polished.changed(pose=fit.pose, information=information)
         rivals = [(self._canonical(rival), chance) for rival, chance in verdict.rivals if chance >= LEAST_RIVAL]
         listed = tuple(
-            Rival(network.solid(rival.solid).name, chance, uncentred(network, rival)) for rival, chance in rivals
+            Rival(network.solid(rival.solid).name, chance, uncentred(network, rival.solid, rival.pose))
+            for rival, chance in rivals
         )
         return replace(self.detection(polished, verdict.score, others), rivals=listed)
 
     def detection(self, found: Hypothesis, score: float, others: Sequence[Hypothesis] = ()) -> Detection:
         found = self._canonical(found)
-        solid, pose = self.judge.network.solid(found.solid), uncentred(self.judge.network, found)
+        solid, pose = self.judge.network.solid(found.solid), uncentred(self.judge.network, found.solid, found.pose)
         # The kernels turn the solid about its centre, which moves the model's origin by ω × (origin - centre).
         x, y, z = pose.R @ solid.centre
         jacobian = np.diag([1, 1, 1, *[solid.diameter] * 3])

@@ -26,10 +26,10 @@ def centred(network: Frozen, solid: int, pose: Pose) -> np.ndarray:
     return np.c_[pose.R, pose.apply(network.solids["centre"][solid]) / network.solids["diameter"][solid]]
 
 
-def uncentred(network: Frozen, found: Hypothesis) -> Pose:
-    """A hypothesis's pose as users take it: from the model's own frame to the camera's, in the library's unit."""
-    R, solid = found.pose[:, :3], network.solid(found.solid)
-    return Pose(R, found.pose[:, 3] * solid.diameter - R @ solid.centre)
+def uncentred(network: Frozen, solid: int, pose: np.ndarray) -> Pose:
+    """A kernel's pose as users take it: from the model's own frame, in the library's unit."""
+    R, solids = pose[:, :3], network.solids
+    return Pose(R, pose[:, 3] * solids["diameter"][solid] - R @ solids["centre"][solid])
 
 
 def pulled_in(judge: Judge, view: View, seed: Seed) -> Hypothesis:

@@ -16,13 +16,12 @@ from vdn.pose.adjust import Sighting, Term, adjust, moved
 from vdn.pose.geometry import NEAREST
 from vdn.pose.surface import Surface
 from vdn.pose.table import Table
-from vdn.pose.transform import Pose
 from vdn.score.compete import ACCEPTED, Referee, Verdict, settle
 from vdn.score.hypothesis import POLISH, Hypothesis
 from vdn.score.joint import NOT_RESTING, RESTING, Joint, JointReferee, depth_evidence, size_evidence, with_depth
 from vdn.search.control import Search
 from vdn.search.guide import Guide
-from vdn.search.seeds import Seed
+from vdn.search.seeds import Seed, uncentred
 
 FLOOR, RIVALS, BEHIND_WINNER = -6.0, 4, 7.0  # of a view's verdicts, so many contenders within these log odds are tried
 SURE = 4.0  # joint log odds from which later views take a part as given
@@ -69,8 +68,7 @@ class Together:
         return sorted(verdicts, key=lambda verdict: -verdict.score)
 
     def _seed(self, joint: Joint) -> Seed:
-        solid, R = self.network.solid(joint.solid), joint.fit.pose[:, :3]
-        return Seed(joint.solid, Pose(R, joint.fit.pose[:, 3] * solid.diameter - R @ solid.centre), 1, sure=True)
+        return Seed(joint.solid, uncentred(self.network, joint.solid, joint.fit.pose), 1, sure=True)
 
     def _worth_trying(self, view: int, verdicts: list[Verdict[Hypothesis]], sure: list[Joint]) -> Iterator[Found]:
         taken = [there for joint in sure if (there := joint.seen[view])]

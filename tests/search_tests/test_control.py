@@ -30,7 +30,10 @@ def test_a_seed_in_the_world_is_found_with_no_matching(bench, three):
     seed = Seed(network.solid_number("ell"), place.inv() @ vdn.Pose(poses["ell"].R, poses["ell"].t + (5, -4, 10)))
     view, judge = replace(View.of(picture, bench.camera), place=place.matrix), Judge(network, shipped_weights())
     [verdict] = control.Search(judge, view, vdn.Options(budget=1), Threads(1)).run([seed]).verdicts
-    assert verdict.score > 0.9 and np.linalg.norm(uncentred(network, verdict.winner).t - poses["ell"].t) < 3
+    assert (
+        verdict.score > 0.9
+        and np.linalg.norm(uncentred(network, verdict.winner.solid, verdict.winner.pose).t - poses["ell"].t) < 3
+    )
 
 
 def test_an_observer_sees_all_the_work(bench, three):

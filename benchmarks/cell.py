@@ -9,7 +9,7 @@ import trimesh
 from trimesh import Trimesh
 
 from benchmarks.faults import developed
-from benchmarks.render import table_texture
+from benchmarks.render import shape, table_texture
 
 BENCHES = "perforated", "slotted", "belt", "wood", "plain"
 
@@ -36,14 +36,8 @@ def photograph(
     }
     common = finish(rng) if rng.random() < one_material else None
     for i, mesh in enumerate(meshes):
-        smooth, properties = trimesh.graph.smooth_shade(mesh, np.radians(20), facet_minarea=60), mi.Properties()
-        properties["bsdf"] = mi.load_dict({"type": "twosided", "both": common or finish(rng)})
-        shape = mi.Mesh(f"solid{i}", len(smooth.vertices), len(smooth.faces), properties, has_vertex_normals=True)
-        buffers = mi.traverse(shape)
-        buffers["vertex_positions"] = np.float32(smooth.vertices).ravel()
-        buffers["faces"] = np.uint32(smooth.faces).ravel()
-        buffers.update()
-        scene[f"solid{i}"] = shape
+        creased = trimesh.graph.smooth_shade(mesh, np.radians(20), facet_minarea=60)
+        scene[f"solid{i}"] = shape(creased, {"type": "twosided", "both": common or finish(rng)}, smooth=True)
     return developed(np.array(mi.render(mi.load_dict(scene))), rng, blur=(0.5, 1.1), exposure=(0.5, 0.9))
 
 

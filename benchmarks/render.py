@@ -44,22 +44,22 @@ def photograph(
     }
     common = material(rng) if rng.random() < one_material else None
     for i, mesh in enumerate(meshes):
-        properties = mi.Properties()
-        textured = bool(printed and rng.random() < printed)
-        properties["bsdf"] = mi.load_dict(print_material(rng) if textured else common or material(rng))
-        if textured:
-            mesh = Trimesh(mesh.triangles.reshape(-1, 3), np.arange(mesh.faces.size).reshape(-1, 3), process=False)
-        shape = mi.Mesh(f"solid{i}", len(mesh.vertices), len(mesh.faces), properties, has_vertex_texcoords=textured)
-        buffers = mi.traverse(shape)
-        if textured:
-            buffers["vertex_texcoords"] = face_coordinates(mesh, rng)
-        buffers["vertex_positions"], buffers["faces"] = np.float32(mesh.vertices).ravel(), np.uint32(mesh.faces).ravel()
-        buffers.update()
-        scene[f"solid{i}"] = shape
+        if printed and rng.random() < printed:
+            apart = Trimesh(mesh.triangles.reshape(-1, 3), np.arange(mesh.faces.size).reshape(-1, 3), process=False)
+            scene[f"solid{i}"] = shape(apart, print_material(rng), texcoords=face_coordinates(apart, rng))
+        else:
+            scene[f"solid{i}"] = shape(mesh, common or material(rng))
     light = np.array(mi.render(mi.load_dict(scene)))
     light = cv2.GaussianBlur(light / np.percentile(light, 99.5) * rng.uniform(0.6, 1), (0, 0), rng.uniform(0.4, 0.9))
     image = 255 * np.clip(light, 0, 1) ** (1 / 2.2) + rng.normal(0, rng.uniform(0.5, 2), light.shape)
     return np.clip(image.round(), 0, 255).astype(np.uint8)
+
+
+def shape(mesh: Trimesh, bsdf: dict[str, Any], smooth: bool = False, **fields: np.ndarray) -> mi.Mesh:
+    """Mitsuba's mesh, with flat faces unless it is `smooth` across the vertices that they share."""
+    made = mi.Mesh("solid", np.uint32(mesh.faces), np.float32(mesh.vertices), face_normals=not smooth, **fields)
+    made.set_bsdf(mi.load_dict(bsdf))
+    return made
 
 
 def sensor(camera: dict[str, Any], to_world: np.ndarray, samples: int) -> dict[str, Any]:
@@ -164,7 +164,7 @@ def face_coordinates(mesh: Trimesh, rng: np.random.Generator) -> np.ndarray:
     along = sides[np.arange(len(first)), np.linalg.norm(sides, axis=2).argmin(axis=1)][face]
     along /= np.linalg.norm(along, axis=1, keepdims=True)
     flat = np.einsum("tvk,tak->tva", mesh.triangles, np.stack([along, np.cross(normals, along)], axis=1))
-    return np.float32(flat / 200 + rng.random((len(first), 2))[face, None]).ravel()
+    return np.float32(flat / 200 + rng.random((len(first), 2))[face, None]).reshape(-1, 2)
 
 
 def direction(azimuth: float, elevation: float) -> np.ndarray:

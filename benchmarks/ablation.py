@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import networkx as nx
 
 import vdn
 from benchmarks.tables import table
@@ -57,8 +58,6 @@ def table_1(dataset: Path) -> None:
 
 def _height(library: vdn.Library, name: str) -> int:
     """Nodes on the longest path to one of an object's views."""
-    import networkx as nx
-
     graph = library.network
     views = [node for node, owner in graph.nodes(data="object") if owner == name]
     return 1 + nx.dag_longest_path_length(graph.subgraph(set(views).union(*(nx.ancestors(graph, v) for v in views))))

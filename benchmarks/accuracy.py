@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 from scipy.stats import chi2
+lazy import matplotlib.pyplot as plt
 
 import vdn
 from benchmarks.tables import table
@@ -48,8 +49,6 @@ def measure(dataset: Path, library: vdn.Library, coarse: bool, outcomes: list[tu
 
 
 def plot_calibration(outcomes: list[tuple[float, bool]], path: Path) -> None:
-    import matplotlib.pyplot as plt
-
     scores, right = np.array(outcomes).T
     _, axes = plt.subplots(figsize=(4.6, 4.2), layout="constrained")
     axes.plot([0, 1], [0, 1], color="0.7", lw=1)

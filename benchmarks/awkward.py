@@ -59,7 +59,7 @@ class Shape(NamedTuple):
     shares: np.ndarray
 
     @classmethod
-    def of(cls, mesh: Trimesh) -> "Shape":
+    def of(cls, mesh: Trimesh) -> Shape:
         hull, normals = mesh.convex_hull, corner_normals(np.array(mesh.vertices), np.array(mesh.faces))
         return cls(np.array(mesh.triangles), normals, np.array(hull.face_normals), hull.area_faces / hull.area)
 

@@ -91,7 +91,7 @@ class _Scale(NamedTuple):
     deviation: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray) -> "_Scale":
+    def of(cls, rows: np.ndarray) -> _Scale:
         return cls(F32(rows.mean(axis=0, dtype=float)), F32(rows.std(axis=0, dtype=float) + 0.05))
 
     def applied(self, rows: np.ndarray) -> np.ndarray:

@@ -34,7 +34,7 @@ class Lens(NamedTuple):
         seen = (points @ self.to_camera[:3, :3].T + self.to_camera[:3, 3]) @ self.K.T
         return np.concatenate([seen[..., :2], np.ones_like(seen[..., :1])], axis=-1) / np.maximum(seen[..., 2:], 1e-6)
 
-    def scaled(self, factor: float) -> "Lens":
+    def scaled(self, factor: float) -> Lens:
         K = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]]) @ self.K
         return self._replace(K=K, size=(round(factor * self.size[0]), round(factor * self.size[1])))
 

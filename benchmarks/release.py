@@ -35,7 +35,7 @@ def measured(python: str, *arguments: Any, **environment: str) -> tuple[float, f
             try:
                 most = max(most, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
                 process.wait(0.2)
-            except (psutil.TimeoutExpired, psutil.NoSuchProcess):
+            except psutil.TimeoutExpired, psutil.NoSuchProcess:
                 continue
         if process.returncode:
             raise SystemExit(f"failed: {' '.join(command)}")

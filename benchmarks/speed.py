@@ -20,6 +20,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+lazy import matplotlib.pyplot as plt
 
 import vdn
 from benchmarks import solids
@@ -113,8 +114,6 @@ def against_library_size(args: argparse.Namespace) -> None:
 
 
 def plot(sizes: Sequence[int], ours: Sequence[float], theirs: Sequence[float], path: Path) -> None:
-    import matplotlib.pyplot as plt
-
     _, axes = plt.subplots(figsize=(6.4, 3.6), layout="constrained")
     beyond = np.geomspace(PEER_SIZES[-1], sizes[-1], 20)
     slope = np.polyfit(PEER_SIZES, theirs, 1)[0]

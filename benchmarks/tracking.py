@@ -106,9 +106,8 @@ def sequence(kind: Kind, shapes: dict[str, Shape], printed: bool, frames: int, s
         light = np.mean([raster.light(b, lens, surfaces, 350, np.random.default_rng(seed)) for b in moments], axis=0)
         picture = faults.developed(light, rng, blur=(0.7, 0.7), exposure=(0.7, 0.7))
         poses = [lens.to_camera @ some[len(some) // 2] for some in moving]
-        yield Shot(
-            picture, camera, list(map(Placed, names, poses, raster.visible_shares(moments[len(moments) // 2], lens)))
-        )
+        shares = raster.visible_shares(moments[len(moments) // 2], lens)
+        yield Shot(picture, camera, list(map(Placed, names, poses, shares, strict=True)))
 
 
 def owners(library: vdn.Library, shot: Shot, detections: list[vdn.Detection]) -> list[int]:

@@ -122,7 +122,7 @@ def shots(dataset: Path) -> Iterator[Shot]:
                 place = vdn.Pose(np.reshape(entry["cam_R_w2c"], (3, 3)), entry["cam_t_w2c"])
                 camera = camera.placed(vdn.Place(world_to_camera=place, unit="library"))
             depth = next(scene.glob(f"depth/{image:06d}.png"), None)
-            yield Shot(picture, camera, list(map(Placed, names, poses, shares)), depth, int(scene.name))
+            yield Shot(picture, camera, list(map(Placed, names, poses, shares, strict=True)), depth, int(scene.name))
 
 
 def library_of(dataset: Path, count: int = 20) -> vdn.Library:

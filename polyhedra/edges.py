@@ -25,22 +25,22 @@ class Edges:
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, index: np.ndarray | slice) -> "Edges":
+    def __getitem__(self, index: np.ndarray | slice) -> Edges:
         return Edges(self.points[index], self.normals[index], self.convex[index], self.depth[index])
 
-    def __add__(self, more: "Edges") -> "Edges":
+    def __add__(self, more: Edges) -> Edges:
         return Edges(*(np.concatenate([getattr(self, f.name), getattr(more, f.name)]) for f in fields(self)))
 
     @property
     def along(self) -> np.ndarray:
         return self.points[:, 1] - self.points[:, 0]
 
-    def turned(self, which: np.ndarray) -> "Edges":
+    def turned(self, which: np.ndarray) -> Edges:
         """The same edges, with those marked in `which` running the other way."""
         points, normals = (np.where(which[:, None, None], pair[:, ::-1], pair) for pair in (self.points, self.normals))
         return replace(self, points=points, normals=normals)
 
-    def moved(self, points: np.ndarray) -> "Edges":
+    def moved(self, points: np.ndarray) -> Edges:
         """The same edges between other end points (e, 2, 3)."""
         sunk = dot((self.points - points)[:, :, None], self.normals[:, None]).max(axis=(1, 2), initial=0)
         return replace(self, points=points, depth=self.depth + sunk)

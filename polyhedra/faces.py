@@ -67,7 +67,7 @@ class Faces:
         edge = self.ends.min(axis=1) << 32 | self.ends.max(axis=1)  # the same for the side across it
         return np.isin(edge, np.r_[edge[out], edge[after[out]]])
 
-    def scaled(self, factor: float) -> "Faces":
+    def scaled(self, factor: float) -> Faces:
         return replace(
             self, vertices=self.vertices * factor, area=self.area * factor**2, centroid=self.centroid * factor
         )

@@ -15,7 +15,7 @@ from polyhedra.distances import nearest_segments
 from polyhedra.geometry import across, components, cross, dot, groups, norm, unit
 from polyhedra.solid import Polyhedron
 
-Kind = Literal["outline", "bore", "slot", "pocket", "notch", "boss"]
+type Kind = Literal["outline", "bore", "slot", "pocket", "notch", "boss"]
 HOLES = "bore", "slot", "pocket"
 
 MEET, BRIDGED = 0.004, 0.05  # diameters between the ends of edges that meet, and across a corner that a fillet blunts

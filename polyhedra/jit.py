@@ -12,14 +12,12 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _IMPORT = re.compile(r"^from ([\w.]+) import", re.MULTILINE)
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}  # all but the flags that assume away NaN and infinity
@@ -53,7 +51,7 @@ class _Cache(FunctionCache):
         with self._guard_against_spurious_io_errors():
             try:
                 return self._load_overload(sig, target_context)
-            except (AttributeError, ImportError):  # another release left an index that names types of its own
+            except AttributeError, ImportError:  # another release left an index that names types of its own
                 self.flush()
         return None
 
@@ -62,7 +60,7 @@ class _Cache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def _cached(function: F, allocates: bool, long: bool = True) -> F:
+def _cached[F: Callable[..., Any]](function: F, allocates: bool, long: bool = True) -> F:
     compiled = cast(Any, numba).njit(function, nogil=long, _nrt=allocates, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # numba found no writable folder
         compiled._cache = _Cache(function)
@@ -76,27 +74,27 @@ def awaits_caching(compiled: Any) -> bool:
     return False
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function on its first call. It releases the GIL, and divides by zero as numpy does."""
     return _cached(function, allocates=True)
 
 
-def brief(function: F) -> F:
+def brief[F: Callable[..., Any]](function: F) -> F:
     """A `kernel` of a few microseconds. It keeps the GIL, which would take longer than that to get back."""
     return _cached(function, allocates=True, long=False)
 
 
-def lean(function: F) -> F:
+def lean[F: Callable[..., Any]](function: F) -> F:
     """A `kernel` that allocates nothing, and so need not count references to the arrays that it slices."""
     return _cached(function, allocates=False)
 
 
-def nested(function: F) -> F:
+def nested[F: Callable[..., Any]](function: F) -> F:
     """A function that allocates, and that only kernels call. It needs no wrapper for Python, so it compiles sooner."""
     return cast(F, register_jitable(**_OPTIONS)(function))
 
 
-def inner(function: F) -> F:
+def inner[F: Callable[..., Any]](function: F) -> F:
     """Compile a function into the kernels that call it. It must allocate nothing. Called from Python, it is Python.
 
     It counts no references to its arrays, which would otherwise cost more than a small function's own work.
@@ -104,6 +102,6 @@ def inner(function: F) -> F:
     return cast(F, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """As `inner`, and always inlined, so that a loop around it can use vector instructions."""
     return cast(F, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))

@@ -1,18 +1,19 @@
-"""The ways to get a Polyhedron. Each imports the mesh libraries only when called, as matching needs none of them."""
+"""The ways to get a Polyhedron. The mesh libraries are imported lazily, as matching needs none of them."""
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy import trimesh
 
 from polyhedra.limits import Refusal, naming
 from polyhedra.solid import Polyhedron
 from polyhedra.units import unit_name
-
-if TYPE_CHECKING:
-    import trimesh
+lazy from polyhedra.build import build
+lazy from polyhedra.files import read
+lazy from polyhedra.formats.scenes import flatten
+lazy from polyhedra.geometry import area_vectors, loop_area, norm, triangulate
 
 MESH_SUFFIXES = (".stl", ".obj", ".ply", ".off", ".glb", ".3mf", ".step", ".stp")
 
@@ -23,22 +24,16 @@ def load(path: str | os.PathLike[str]) -> Polyhedron:
     >>> polyhedra.load("models/tee.stl").name
     'tee'
     """
-    from polyhedra.build import build
-    from polyhedra.files import read
-
     with naming(os.fspath(path)):
         model = read(Path(path))
         return build(model.vertices, model.triangles, Path(path).stem, model.unit)
 
 
-def from_mesh(mesh: "trimesh.Trimesh | trimesh.Scene", name: str, unit: str | None = None) -> Polyhedron:
+def from_mesh(mesh: trimesh.Trimesh | trimesh.Scene, name: str, unit: str | None = None) -> Polyhedron:
     """The solid of a trimesh mesh or scene, which is left as it is. `unit` labels its numbers; by default, its own.
 
     >>> copy = polyhedra.from_mesh(library.solids["tee"].to_trimesh(), "copy", "mm")
     """
-    from polyhedra.build import build
-    from polyhedra.formats.scenes import flatten
-
     with naming(name):
         model = flatten(mesh)
         return build(model.vertices, model.triangles, name, unit_name(unit) if unit else model.unit)
@@ -72,15 +67,12 @@ def pyramid(outline: ArrayLike, height: float, name: str = "pyramid") -> Polyhed
 def _raised(
     outline: ArrayLike, height: float, name: str, base: float = 0, pointed: bool = False, positive: tuple = ()
 ) -> Polyhedron:
-    from polyhedra.build import build
-    from polyhedra.geometry import area_vectors, loop_area, norm, triangulate
-
     with naming(name):
         if not all(0 < length < np.inf for length in (height, *positive)):
             raise Refusal("its sizes must be positive numbers")
         try:
             outline = np.array(outline, dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             outline = np.empty(0)
         if outline.ndim != 2 or outline.shape[1] != 2 or len(outline) < 3 or not np.isfinite(outline).all():
             raise Refusal("its outline must be three or more finite points (x, y)")

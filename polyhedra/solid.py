@@ -1,12 +1,9 @@
 """A solid as plain data: its surface, the edges that a photograph shows, its line drawing and its symmetries."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
-
-if TYPE_CHECKING:
-    import trimesh
+lazy import trimesh
 
 
 class PolyhedronError(ValueError):
@@ -59,7 +56,7 @@ class Polyhedron:
         """(3,) the extent along the file's x, y and z."""
         return np.ptp(self.vertices, axis=0)
 
-    def scaled(self, factor: float, unit: str | None) -> "Polyhedron":
+    def scaled(self, factor: float, unit: str | None) -> Polyhedron:
         """The same solid with every length multiplied by `factor`, about the file's origin, and labelled `unit`."""
         if not 0 < factor < np.inf:
             raise PolyhedronError(f"{self.name}: the scale must be a positive number, not {factor}")
@@ -68,14 +65,12 @@ class Polyhedron:
         lengths = ("vertices", "edges", "corners", "centre", "diameter", "slack")
         return replace(self, unit=unit, symmetries=symmetries, **{key: getattr(self, key) * factor for key in lengths})
 
-    def renamed(self, name: str) -> "Polyhedron":
+    def renamed(self, name: str) -> Polyhedron:
         """The same solid under another name."""
         return replace(self, name=name)
 
-    def to_trimesh(self) -> "trimesh.Trimesh":
+    def to_trimesh(self) -> trimesh.Trimesh:
         """A copy of the surface."""
-        import trimesh
-
         mesh = trimesh.Trimesh(self.vertices.copy(), self.triangles.copy(), process=False)
         if self.unit:
             mesh.units = self.unit

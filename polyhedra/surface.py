@@ -41,7 +41,7 @@ def _is_fine_and_clean(faces: Faces, gap: float) -> bool:
     """Whether rounds are so fine that merging within `gap` would fray them, and no flat face is in pieces."""
     fine = (faces.width < 30 * gap).sum()
     pieces = faces.face[(faces.bend < NOISE) & (faces.area[faces.face] <= faces.area[faces.other])]
-    return (
+    return bool(
         0.5 * len(faces.area) < fine < MAX_FINE_FACETS
         and faces.area[np.unique(pieces)].sum() < 0.003 * faces.area.sum()
     )

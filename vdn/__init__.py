@@ -7,28 +7,24 @@
 Names are imported when first used, so that `vdn --help` loads neither numba nor OpenCV.
 """
 
-import importlib
 import logging
-from typing import TYPE_CHECKING, Any
 
 from vdn.errors import CameraError, LibraryError, ModelError, NetworkError, PictureError, QueryError, VdnError
-
-if TYPE_CHECKING:
-    from vdn.api.batch import match_many
-    from vdn.api.extension import Match, extend
-    from vdn.api.library import Library, compile_library, load
-    from vdn.api.tracker import Tracker, track
-    from vdn.board.lens import calibrate
-    from vdn.board.locate import locate
-    from vdn.board.pattern import Board
-    from vdn.camera import Camera, Place
-    from vdn.inspection.results import Inspection
-    from vdn.inspection.tolerances import Tolerances
-    from vdn.picture.decode import read_picture
-    from vdn.picture.exif import camera_from_exif
-    from vdn.pose.transform import Pose
-    from vdn.report.results import Arrangement, Detection, Result
-    from vdn.search.options import Options
+lazy from vdn.api.batch import match_many
+lazy from vdn.api.extension import Match, extend
+lazy from vdn.api.library import Library, compile_library, load
+lazy from vdn.api.tracker import Tracker, track
+lazy from vdn.board.lens import calibrate
+lazy from vdn.board.locate import locate
+lazy from vdn.board.pattern import Board
+lazy from vdn.camera import Camera, Place
+lazy from vdn.inspection.results import Inspection
+lazy from vdn.inspection.tolerances import Tolerances
+lazy from vdn.picture.decode import read_picture
+lazy from vdn.picture.exif import camera_from_exif
+lazy from vdn.pose.transform import Pose
+lazy from vdn.report.results import Arrangement, Detection, Result
+lazy from vdn.search.options import Options
 
 __version__ = "0.1.0"
 
@@ -64,29 +60,4 @@ __all__ = [
     "track",
 ]
 
-_HOMES = {
-    "api.batch": ("match_many",),
-    "api.tracker": ("Tracker", "track"),
-    "board.lens": ("calibrate",),
-    "board.locate": ("locate",),
-    "board.pattern": ("Board",),
-    "camera": ("Camera", "Place"),
-    "api.library": ("Library", "compile_library", "load"),
-    "api.extension": ("Match", "extend"),
-    "inspection.results": ("Inspection",),
-    "inspection.tolerances": ("Tolerances",),
-    "search.options": ("Options",),
-    "picture": ("read_picture",),
-    "picture.exif": ("camera_from_exif",),
-    "pose.transform": ("Pose",),
-    "report.results": ("Arrangement", "Detection", "Result"),
-}
-
 logging.getLogger(__name__).addHandler(logging.NullHandler())
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"vdn.{module}"), name)
-    raise AttributeError(f"module 'vdn' has no attribute {name!r}")

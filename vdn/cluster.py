@@ -1,24 +1,20 @@
 """A dask.distributed cluster as an executor. Its workers need vdn installed, and share no disk with us."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vdn.api import batch
 from vdn.errors import VdnError
+lazy from vdn.api.library import Library
 
 try:
     from distributed import Client, KilledWorker, Scheduler, SchedulerPlugin, WorkerPlugin
 except ImportError as cause:
     raise VdnError('a scheduler needs dask.distributed: install vdn with its extra, pip install ".[dask]"') from cause
-
-if TYPE_CHECKING:
-    from vdn.api.library import Library
 
 PATIENCE = 10  # seconds to wait for the scheduler, and then for its first worker
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from polyhedra.limits import Refusal, check_bytes
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 DRACO = "KHR_draco_mesh_compression"
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}

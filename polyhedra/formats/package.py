@@ -10,7 +10,7 @@ from lxml import etree
 
 from polyhedra.limits import Refusal, check_bytes, check_count
 
-Element = Any  # of lxml, which has no types
+type Element = Any  # of lxml, which has no types
 
 _RELATIONSHIPS, _USUAL_ROOT = "_rels/.rels", "3d/3dmodel.model"
 

@@ -14,7 +14,7 @@ from polyhedra.formats.model import Model, decoded
 from polyhedra.geometry import area_vectors, dot, loop_area, triangulate
 from polyhedra.limits import Refusal, check_count, check_mesh
 
-Properties = list[tuple[str, str, str | None]]  # name, type, and for a list the type of its length
+type Properties = list[tuple[str, str, str | None]]  # name, type, and for a list the type of its length
 
 _TRUNCATED = "the file is truncated: it holds less than its header declares"
 # A vertex or face whose lines end in backslashes. After a comment or a name, one only ends a folder's path.

@@ -15,23 +15,22 @@ PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text
 
 
 @pytest.mark.parametrize(
-    ("python", "system", "machine", "release", "wanted"),
+    ("system", "machine", "release", "wanted"),
     [
-        ("3.11", "linux", "x86_64", "6.8.0-45-generic", True),
-        ("3.14", "linux", "aarch64", "4.19.23.1+rpt-rpi-v8", True),
-        ("3.12", "win32", "AMD64", "2022Server", True),
-        ("3.13", "darwin", "arm64", "24.6.0", True),
-        ("3.13", "darwin", "x86_64", "25.0.0", True),
-        ("3.13", "darwin", "arm64", "23.6.0", False),
-        ("3.11", "darwin", "x86_64", "21.6.0", False),
-        ("3.15", "linux", "x86_64", "6.8.0-45-generic", False),
-        ("3.15", "darwin", "arm64", "25.0.0", False),
-        ("3.12", "linux", "ppc64le", "5.14.0-427.el9.ppc64le", False),
-        ("3.12", "freebsd14", "amd64", "14.1-RELEASE", False),
+        ("linux", "x86_64", "6.8.0-45-generic", True),
+        ("linux", "aarch64", "4.19.23.1+rpt-rpi-v8", True),
+        ("win32", "AMD64", "2022Server", True),
+        ("win32", "ARM64", "11", False),
+        ("darwin", "arm64", "24.6.0", True),
+        ("darwin", "x86_64", "25.0.0", True),
+        ("darwin", "arm64", "23.6.0", False),
+        ("darwin", "x86_64", "21.6.0", False),
+        ("linux", "ppc64le", "5.14.0-427.el9.ppc64le", False),
+        ("freebsd14", "amd64", "14.1-RELEASE", False),
     ],
 )
-def test_where_the_database_is_installed(python, system, machine, release, wanted):
-    place = {"python_version": python, "sys_platform": system, "platform_machine": machine, "platform_release": release}
+def test_where_the_database_is_installed(system, machine, release, wanted):
+    place = {"sys_platform": system, "platform_machine": machine, "platform_release": release}
     assert LADYBUG.marker.evaluate(place | {"platform_python_implementation": "CPython"}) == wanted
 
 

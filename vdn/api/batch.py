@@ -1,7 +1,5 @@
 """Matching many pictures: in order, with few in memory at once, on local threads or on any executor."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools
@@ -11,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -27,14 +25,12 @@ from vdn.report import draw
 from vdn.search.options import Options
 from vdn.support.files import naming
 from vdn.support.threads import cores
-
-if TYPE_CHECKING:
-    from vdn.api.library import Library
-    from vdn.report.results import Result
+lazy from vdn.api.library import Library
+lazy from vdn.report.results import Result
 
 # One camera; or one for a picture's (width, height); or None, for that of each picture's EXIF.
-Cameras = Camera | Callable[[tuple[int, int]], Camera] | None
-Painter = Callable[..., np.ndarray]  # draw.overlay or draw.explanation
+type Cameras = Camera | Callable[[tuple[int, int]], Camera] | None
+type Painter = Callable[..., np.ndarray]  # draw.overlay or draw.explanation
 
 _KEPT = 2  # libraries that a worker keeps
 _libraries: dict[str, Library] = {}  # those that this process has been sent, by their batch's token
@@ -70,8 +66,10 @@ class Shot(NamedTuple):
     depth: np.ndarray | None  # in millimetres
 
 
-Views = list[Job | VdnError]  # of one arrangement, or one picture alone; an error stands for one that cannot be read
-Outcomes = list[Done | VdnError]
+type Views = list[
+    Job | VdnError
+]  # of one arrangement, or one picture alone; an error stands for one that cannot be read
+type Outcomes = list[Done | VdnError]
 
 
 def match_many(
@@ -108,7 +106,7 @@ def match_many(
 
 def run_jobs(
     library: Library, jobs: Iterable[Job], executor: Executor | None = None, threads: int | None = None
-) -> Generator[Done | VdnError, None, None]:
+) -> Generator[Done | VdnError]:
     """Each job's outcome, in order. `jobs` is read only a little ahead of the outcomes taken."""
     with contextlib.ExitStack() as stack:
         if executor is None:
@@ -146,7 +144,7 @@ def run_jobs(
             raise VdnError(f"the workers stopped: {cause}") from cause
 
 
-def run_in_turn(library: Library, jobs: Iterable[Job]) -> Generator[Done | VdnError, None, None]:
+def run_in_turn(library: Library, jobs: Iterable[Job]) -> Generator[Done | VdnError]:
     """Each job's outcome, from this thread."""
     for views in _grouped(jobs):
         yield from _run_views(library, views)

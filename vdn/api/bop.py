@@ -1,7 +1,5 @@
 """Data sets and result files of the BOP benchmark. Reference poses are never read."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import logging
@@ -12,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from polyhedra import UNITS
 from vdn.camera import Camera, Place, place_files
@@ -22,9 +20,7 @@ from vdn.errors import CameraError, VdnError
 from vdn.picture import ranges
 from vdn.picture.folders import find_pictures
 from vdn.support.files import PathLike, naming, read_bytes
-
-if TYPE_CHECKING:
-    from vdn.report.results import Result
+lazy from vdn.report.results import Result
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +33,7 @@ _PICTURES = re.compile(r"(rgb|gray)(_.+|\d*)")
 _SCORED = "BOP scores xyz in XYZ-IBD, photoneo in IPD and 3dlong in ITODD-MV"
 
 # By (scene, image): how many of each object to report, or None for all that are found.
-Targets = Mapping[tuple[int, int], Counter[int] | None]
+type Targets = Mapping[tuple[int, int], Counter[int] | None]
 
 
 @dataclass(frozen=True)

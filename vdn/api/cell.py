@@ -29,7 +29,8 @@ from vdn.search.doubts import doubts_about
 from vdn.search.options import Options
 from vdn.search.together import Together
 
-Plane = bool | Sequence[float]  # a table: True for z = 0 of the world, or (a, b, c, d) where a x + b y + c z + d = 0
+# A table: True for z = 0 of the world, or (a, b, c, d) where a x + b y + c z + d = 0
+type Plane = bool | Sequence[float]
 MAX_VIEWS = 32
 OF_ONE_PICTURE = "mask", "region", "distance", "up"
 SMALLEST = 3.0  # pixels across the largest part at the nearest depth, under which that depth is plainly wrong
@@ -162,7 +163,7 @@ def table_of(network: Frozen, table: Plane, places: Sequence[Place | None]) -> T
         table = 0, 0, 1, 0
     try:
         plane, unit = np.array(table, float), network.labels["unit"]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         plane = np.empty(0)
     if plane.shape != (4,) or not np.isfinite(plane).all() or not plane[:3].any():
         raise VdnError("table is True, for z = 0, or a plane (a, b, c, d) where a x + b y + c z + d = 0")

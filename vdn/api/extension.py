@@ -1,11 +1,9 @@
 """Matches as plain Python values: the matcher's own extension one call at a time, and a user's in its place."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +13,9 @@ from vdn.match.extend import extend as extend_batch
 from vdn.match.matcher import BatchExtension
 from vdn.network.arrays import MEETING, SHARED, Frozen, Nodes, Table
 from vdn.network.structure import MAX_ELEMENTS
+lazy from vdn.api.library import Library
 
-if TYPE_CHECKING:
-    from vdn.api.library import Library
-
-Segments = tuple[int | None, ...]
+type Segments = tuple[int | None, ...]
 
 
 class Match(NamedTuple):

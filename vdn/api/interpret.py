@@ -73,7 +73,7 @@ def _segments(source: Source) -> np.ndarray | None:
         if len(array) and array.shape[1:] not in ((4,), (1, 4), (2, 2)):  # ours, OpenCV's, and pairs of points
             return None
         segments = array.astype(float).reshape(-1, 4)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise PictureError("give a picture, or segments as rows of four numbers: x0, y0, x1, y1") from None
     if not np.isfinite(segments).all() or (segments[:, :2] == segments[:, 2:]).all(axis=1).any():
         raise PictureError("a segment needs two ends that are finite and distinct")

@@ -1,16 +1,15 @@
 """A compiled library of models, and all that can be asked of it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import ArrayLike
+lazy import networkx as nx
 
 from polyhedra import Polyhedron
 from vdn.api import cell, expected
@@ -32,12 +31,16 @@ from vdn.search.options import Options
 from vdn.support.files import PathLike
 from vdn.support.garbage import uncollected
 
-if TYPE_CHECKING:  # the compiler and networkx are imported only where they are used: matching needs neither
-    import networkx as nx
-
-    from vdn.compile.describe import Description
-    from vdn.compile.sources import Sources
-    from vdn.query.database import Database
+# Matching needs none of these, nor the scipy and networkx that they load.
+lazy from vdn.api.verify import verify
+lazy from vdn.compile.compiler import compile_network
+lazy from vdn.compile.describe import Description
+lazy from vdn.compile.organise import descriptions_in, organise
+lazy from vdn.compile.sources import Sources
+lazy from vdn.network.flat import restored
+lazy from vdn.network.freeze import freeze, thaw, thaw_nodes
+lazy from vdn.network.graph import check
+lazy from vdn.query.database import Database
 
 
 def compile_library(
@@ -55,8 +58,6 @@ def compile_library(
     >>> list(vdn.compile_library(["models/tee.stl"], unit="mm").solids)
     ['tee']
     """
-    from vdn.compile.compiler import compile_network
-
     return _frozen(compile_network(models, [], unit, skip_bad, executor, progress))
 
 
@@ -70,8 +71,6 @@ def load(path: PathLike) -> Library:
 
 
 def _frozen(graph: nx.MultiDiGraph) -> Library:
-    from vdn.network.freeze import freeze
-
     return Library(freeze(graph))
 
 
@@ -87,9 +86,6 @@ class Library:
 
         >>> same = vdn.Library.from_network(library.network.copy())
         """
-        from vdn.network.flat import restored
-        from vdn.network.graph import check
-
         if "objects" not in network.graph:
             network = restored(network)
         check(network)
@@ -108,10 +104,6 @@ class Library:
     @cached_property
     def network(self) -> nx.MultiDiGraph:
         """The DAG, read-only; `network.copy()` can be edited. `vdn.network.graph` lists what it holds."""
-        import networkx as nx
-
-        from vdn.network.freeze import thaw
-
         return nx.freeze(thaw(self.frozen))
 
     def save(self, path: PathLike) -> None:
@@ -210,8 +202,6 @@ class Library:
 
     @cached_property
     def _database(self) -> Database:
-        from vdn.query.database import Database
-
         return Database(self.frozen)
 
     def refine(self, image: Source, camera: Camera, model: str, pose: Pose | ArrayLike) -> Detection:
@@ -244,8 +234,6 @@ class Library:
         >>> tee = library.match("left.png", left, models="tee").detections[0]
         >>> inspection = library.verify_together(["left.png", "right.png"], [left, right], "tee", tee.pose)
         """
-        from vdn.api.verify import verify  # with scipy, which matching does not need
-
         cell.paired(images, cameras, None, None)
         pictures = [decoded(image, camera) for image, camera in zip(images, cameras, strict=True)]
         return verify(self.frozen, pictures, cameras, model, Pose.of(pose), tolerances)
@@ -264,8 +252,6 @@ class Library:
         >>> "box" in library.add(polyhedra.box(72, 50, 36), unit="mm").solids
         True
         """
-        from vdn.compile.compiler import compile_network
-
         return _frozen(compile_network(models, self._descriptions().values(), unit, skip_bad, executor, progress))
 
     def remove(self, names: str | Iterable[str]) -> Library:
@@ -274,8 +260,6 @@ class Library:
         >>> list(library.remove(["tee", "wedge"]).solids)
         ['channel', 'hex_nut']
         """
-        from vdn.compile.organise import organise
-
         gone = {self.frozen.solid_number(name) for name in ([names] if isinstance(names, str) else names)}
         kept = [description for i, description in enumerate(self._descriptions().values()) if i not in gone]
         if not kept:
@@ -284,9 +268,6 @@ class Library:
 
     @uncollected()
     def _descriptions(self) -> dict[str, Description]:
-        from vdn.compile.organise import descriptions_in
-        from vdn.network.freeze import thaw_nodes
-
         if self.frozen.labels.get("edited"):
             raise LibraryError(
                 "this library's network was edited by hand, and adding or removing a model would undo that"

@@ -1,13 +1,11 @@
 """Parts in a video: each is followed from frame to frame, and now and then a frame is searched."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vdn.api import cell
 from vdn.api.find import decoded, new_search, reported
@@ -31,9 +29,7 @@ from vdn.support.files import PathLike
 from vdn.tracking.follow import Expectant, Following, followed, has_slipped, judged_in, take_as_usual, without_segments
 from vdn.tracking.tracks import Track, identified
 from vdn.tracking.watch import Thumbnail, Watch
-
-if TYPE_CHECKING:
-    from vdn.api.library import Library
+lazy from vdn.api.library import Library
 
 FADES = 0.2  # log odds by which a part's usual ones may fall in a frame
 
@@ -123,7 +119,7 @@ class Tracker:
         tried = [followed(judge, bare, track, now) for track in shown]
         best = [poses[0] for poses in tried]
         is_due = self._watch.is_due(now, [found.box for found in best], len(shown) < max(len(self._tracks), 1))
-        if is_due or any(map(has_slipped, shown, best)):
+        if is_due or any(map(has_slipped, shown, best, strict=True)):
             search = Search(judge, view, self._options, plain.threads)
             tried += [followed(judge, bare, track, now) for track in self._tracks if track.missed]
             search.hypotheses += [judged_in(judge, view, poses[0]) for poses in tried]

@@ -17,6 +17,7 @@ from vdn.score.compete import Verdict
 from vdn.score.observe import observed
 from vdn.search.options import Options
 from vdn.support.threads import cores
+lazy from vdn.support.workers import local_pool
 
 _lock = threading.Lock()
 _warm: set[tuple[bool, bool]] = set()  # the kinds of library that are ready: with figures, and with relations
@@ -33,8 +34,6 @@ def warm_up(network: Frozen) -> None:
             return
         helping = []
         if awaits_caching(observed) and cores() > 1 and multiprocessing.parent_process() is None:
-            from vdn.support.workers import local_pool
-
             # On a first run, another core compiles the later steps' kernels while this one does the earlier.
             helping.append(stack.enter_context(local_pool(1)).submit(_verify_sketch, network))
         find(network, _sketch(network), CAMERA, OPTIONS)

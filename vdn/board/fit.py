@@ -28,7 +28,7 @@ def fit_lens(views: Sequence[Corners], size: tuple[int, int], fisheye: bool) -> 
         if fisheye:
             return _fisheye(views, size)
         simple, full = _ordinary(views, size, k3=False), _ordinary(views, size, k3=True)
-    except (cv2.error, np.linalg.LinAlgError):
+    except cv2.error, np.linalg.LinAlgError:
         raise CameraError(_NO_FIT) from None
     return full if full.error < _WORTH_K3 * simple.error else simple
 

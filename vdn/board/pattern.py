@@ -9,6 +9,7 @@ import numpy as np
 
 from vdn.errors import CameraError
 from vdn.support.files import PathLike
+lazy from vdn.board import sheet
 
 FEWEST_SQUARES, MOST_SQUARES = 4, 40  # along a side
 SMALLEST_SQUARE = 0.5  # millimetres; a smaller number is in metres
@@ -74,8 +75,6 @@ class Board:
 
         >>> vdn.Board(square=24).save("board.pdf")
         """
-        from vdn.board import sheet
-
         sheet.save(self, path, overwrite)
 
     def _markers(self) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from vdn.errors import CameraError
 
-Document = dict[str, Any]  # a file's values, under the file's own names
+type Document = dict[str, Any]  # a file's values, under the file's own names
 
 
 def plain(name: Any) -> str:
@@ -57,7 +57,7 @@ def _number(item: Any, what: str) -> float:
         raise CameraError(f"{what} has a blank value; write the number, even if it is 0")
     try:
         number = float(item)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         hint = "; write a point for each decimal comma" if re.search(r"\d,\d", str(item)) else ""
         raise CameraError(f"{what} must be numbers, not {item!r:.40}{hint}") from None
     if not abs(number) < 1e12:

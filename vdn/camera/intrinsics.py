@@ -14,10 +14,10 @@ class Pinhole(NamedTuple):
     cy: float
 
     @classmethod
-    def of(cls, K: np.ndarray) -> "Pinhole":
+    def of(cls, K: np.ndarray) -> Pinhole:
         return cls(float(K[0, 0]), float(K[1, 1]), float(K[0, 2]), float(K[1, 2]))
 
-    def halved(self) -> "Pinhole":
+    def halved(self) -> Pinhole:
         """The camera of a picture in which each pixel is the mean of four, so that x becomes (x - 0.5) / 2."""
         return Pinhole(self.fx / 2, self.fy / 2, (self.cx - 0.5) / 2, (self.cy - 0.5) / 2)
 

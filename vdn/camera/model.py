@@ -1,7 +1,5 @@
 """The calibrated camera."""
 
-from __future__ import annotations
-
 import copy
 import logging
 import math

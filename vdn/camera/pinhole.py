@@ -1,18 +1,13 @@
 """Resampling a picture as an ideal pinhole camera with the same axes would see it: straight edges come out straight."""
 
-from __future__ import annotations
-
 import functools
 import threading
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from vdn.errors import CameraError
-
-if TYPE_CHECKING:
-    from vdn.camera.model import Camera
+lazy from vdn.camera.model import Camera
 
 MAX_GROWTH = 3.5  # of each side: a pinhole picture grows without bound as its field nears 180°
 _ROOMY_PIXELS = 64_000_000  # growth stops here too, unless that would not even double the picture

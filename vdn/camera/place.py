@@ -1,7 +1,5 @@
 """A camera's place in the world."""
 
-from __future__ import annotations
-
 from numpy.typing import ArrayLike
 
 from polyhedra import UNITS

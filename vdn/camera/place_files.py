@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+lazy from scipy.spatial.transform import Rotation
 
 from polyhedra import PolyhedronError, unit_name
 from vdn.camera.fields import Document, Fields, is_record, items, numbers, plain
@@ -164,8 +165,6 @@ def _rotation(name: str, value: Any, order: str | None) -> np.ndarray:
 
 
 def _from_quaternion(quaternion: np.ndarray, order: str) -> np.ndarray:
-    from scipy.spatial.transform import Rotation
-
     if abs((length := np.linalg.norm(quaternion)) - 1) > _UNIT_LENGTH:
         raise CameraError(f"the quaternion's length is {length:.4g}, and a rotation's is 1")
     return Rotation.from_quat(quaternion, scalar_first=order == "wxyz").as_matrix()

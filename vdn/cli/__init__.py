@@ -1,7 +1,7 @@
 """The `vdn` command.
 
 Each command is a module here with `add_parser(subparsers)`, which adds its parser, and `run(args)`, which returns
-the exit status. Anything slow to import is imported inside `run`, so that `vdn --help` answers at once.
+the exit status. Anything slow to import is a `lazy` import, so that `vdn --help` answers at once.
 """
 
 import argparse

@@ -1,23 +1,26 @@
 """Options that several commands share: `add_x` declares a set of them, and `x_of` turns them into objects."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
+import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
+lazy from concurrent.futures import Executor
+
+lazy import cv2
 
 from vdn.cli.process import say
 from vdn.errors import VdnError
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-    from pathlib import Path
-
-    from vdn.api.batch import Cameras
-    from vdn.camera import Place
+lazy from vdn.api.batch import Cameras
+lazy from vdn.camera import Camera, Place
+lazy from vdn.cluster import connect
+lazy from vdn.picture.decode import read_picture
+lazy from vdn.picture.folders import find_pictures, in_counting_order
+lazy from vdn.picture.ranges import check_scale, find_depths
+lazy from vdn.search.options import Options
 
 _REPEATED = "; once, or once for each picture"
 
@@ -56,8 +59,6 @@ def add_camera(parser: argparse.ArgumentParser, several: bool = False) -> None:
 
 
 def camera_of(args: argparse.Namespace) -> Cameras:
-    from vdn.camera import Camera
-
     if args.camera is not None:
         return Camera.load(args.camera, args.rectified, fisheye=args.fisheye, size=args.size)
     if args.fisheye:
@@ -84,8 +85,6 @@ def add_place(parser: argparse.ArgumentParser, several: bool = False) -> None:
 
 def place_of(args: argparse.Namespace, unit: str | None) -> Place | None:
     """The place that was given, if any, in a library's `unit`."""
-    from vdn.camera import Place
-
     options = {"direction": args.place_direction, "unit": args.place_unit}
     options |= {"quaternion": args.quaternion, "picture": args.place_picture}
     if args.place is not None:
@@ -122,8 +121,6 @@ def add_cell(parser: argparse.ArgumentParser) -> Callable[..., Any]:
 
 def depths_of(args: argparse.Namespace, count: int | None) -> list[Path] | None:
     """The depth images that were given, if any, for `count` pictures."""
-    from vdn.picture.ranges import check_scale, find_depths
-
     if args.depth is None:
         if args.depth_scale is not None:
             raise VdnError("--depth-scale needs --depth")
@@ -159,13 +156,6 @@ def add_search(parser: argparse.ArgumentParser, cluster: bool = True) -> None:
 
 def search_of(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `Library.match` that were given, checked."""
-    import dataclasses
-
-    import cv2
-
-    from vdn.picture.decode import read_picture
-    from vdn.search.options import Options
-
     given = {field.name: getattr(args, field.name, None) for field in dataclasses.fields(Options)}
     given["focal"] = "auto" if given["focal"] == "auto" else None  # a number is the camera's
     options = {name: value for name, value in given.items() if value is not None}
@@ -188,8 +178,6 @@ def pictures_of(args: argparse.Namespace, counting: bool = False) -> tuple[list[
 
     With `counting`, a folder's are in counting order, as depth images are.
     """
-    from vdn.picture.folders import find_pictures, in_counting_order
-
     pictures, failed = [], False
     for path in args.images:
         try:
@@ -204,8 +192,6 @@ def pictures_of(args: argparse.Namespace, counting: bool = False) -> tuple[list[
 def executor_of(args: argparse.Namespace) -> contextlib.AbstractContextManager[Executor | None]:
     if args.scheduler is None:
         return contextlib.nullcontext()
-    from vdn.cluster import connect
-
     return connect(args.scheduler)
 
 

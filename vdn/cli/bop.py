@@ -1,23 +1,23 @@
 """`vdn bop`: a BOP data set -> a BOP results file."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vdn.cli import arguments, match
 from vdn.cli.process import say
 from vdn.errors import VdnError
 from vdn.support.files import atomic_write, check_outputs, naming
-
-if TYPE_CHECKING:
-    from vdn.api.batch import Job
-    from vdn.api.bop import Frame
+lazy from vdn import load
+lazy from vdn.api import bop
+lazy from vdn.api.batch import Job
+lazy from vdn.api.bop import Frame, arrangements
+lazy from vdn.api.cell import MAX_VIEWS
+lazy from vdn.support.progress import tracked
 
 
 def add_parser(subparsers: Any) -> None:
@@ -41,10 +41,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn import load
-    from vdn.api import bop
-    from vdn.support.progress import tracked
-
     library = load(args.library)
     with naming(args.library):
         ids = bop.object_ids(library.solids)
@@ -83,10 +79,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _jobs(args: argparse.Namespace, frames: list[Frame], unit: str | None) -> list[Job]:
-    from vdn.api.batch import Job
-    from vdn.api.bop import arrangements
-    from vdn.api.cell import MAX_VIEWS
-
     jobs = []
     for frame, number in zip(frames, arrangements(frames, MAX_VIEWS), strict=True):
         job = Job(frame.path, frame.camera, exif="ignore", place=frame.place(unit))

@@ -1,18 +1,19 @@
 """`vdn calibrate`: a board to print; pictures of it -> a camera file; one picture of it on the table -> a place."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vdn.cli import arguments
 from vdn.errors import VdnError
 from vdn.support.files import check_new, check_outputs
 from vdn.support.terminal import printable
-
-if TYPE_CHECKING:
-    from vdn.board.pattern import Board
+lazy from vdn.board.lens import calibrate
+lazy from vdn.board.locate import locate
+lazy from vdn.board.pattern import Board
+lazy from vdn.camera import Camera
+lazy from vdn.picture.folders import find_pictures
+lazy from vdn.support.progress import tracked
 
 USUAL_SQUARE = 24.0  # millimetres: ten by seven of them fit on A4 and on Letter
 
@@ -57,9 +58,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn.board.pattern import Board
-    from vdn.picture.folders import find_pictures
-
     if args.camera is None and any((args.rectified, args.size, args.thickness, args.touched)):
         raise VdnError("--rectified, --size, --thickness and --touched are for finding a place, and need --camera")
     if args.square is None and (args.camera or args.marker):
@@ -81,9 +79,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _lens(args: argparse.Namespace, board: Board, pictures: list[Path]) -> str:
-    from vdn.board.lens import calibrate
-    from vdn.support.progress import tracked
-
     shown = tracked(pictures, "finding the board in", "picture")
     done = calibrate(shown, board, fisheye=bool(args.fisheye), exif=args.exif or "ignore")
     done.camera.save(args.output, args.overwrite)
@@ -97,9 +92,6 @@ def _lens(args: argparse.Namespace, board: Board, pictures: list[Path]) -> str:
 
 
 def _place(args: argparse.Namespace, board: Board, pictures: list[Path]) -> str:
-    from vdn.board.locate import locate
-    from vdn.camera import Camera
-
     if len(pictures) != 1:
         raise VdnError(f"a place is found from one picture, not {len(pictures)}; to calibrate, leave out --camera")
     camera = Camera.load(args.camera, args.rectified, fisheye=args.fisheye, size=args.size)

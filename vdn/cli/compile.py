@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from vdn.cli import arguments, libraries
+lazy from vdn import compile_library
 
 
 def add_parser(subparsers: Any) -> None:
@@ -14,8 +15,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn import compile_library
-
     libraries.check_output(args.output, args.models)
     with arguments.executor_of(args) as executor:
         library = compile_library(args.models, unit=args.unit, skip_bad=args.skip_bad, executor=executor, progress=True)

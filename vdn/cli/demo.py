@@ -7,6 +7,9 @@ from typing import Any
 from vdn.cli import match
 from vdn.support.files import check_outputs
 from vdn.support.terminal import printable
+lazy from vdn import Camera, compile_library, demo
+lazy from vdn.picture.decode import read_picture
+lazy from vdn.report import draw
 
 
 def add_parser(subparsers: Any) -> None:
@@ -16,10 +19,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn import Camera, compile_library, demo
-    from vdn.picture.decode import read_picture
-    from vdn.report import draw
-
     saved, drawn = Path(args.output, "demo.vdn"), Path(args.output, "demo.overlay.png")
     check_outputs([saved, drawn], [])
     library = compile_library([demo.MODELS], unit="mm", progress=True)

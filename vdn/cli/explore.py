@@ -9,6 +9,8 @@ from vdn.cli import libraries
 from vdn.errors import VdnError
 from vdn.support.files import check_outputs
 from vdn.support.terminal import printable
+lazy from vdn import load
+lazy from vdn.explore import write_graphml, write_page
 
 
 def add_parser(subparsers: Any) -> None:
@@ -20,9 +22,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn import load
-    from vdn.explore import write_graphml, write_page
-
     check_outputs([args.output], [args.library])
     suffix = Path(args.output).suffix.lower()
     if suffix not in (".html", ".htm", ".graphml"):

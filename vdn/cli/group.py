@@ -1,26 +1,24 @@
 """`vdn group`: pictures -> convex groups, and their pairs by likelihood."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
 
 from vdn.cli import arguments
 from vdn.cli.process import say
 from vdn.errors import VdnError
 from vdn.support.files import check_outputs
 from vdn.support.terminal import printable
+lazy from vdn.group import Groups, group_picture, ranked_pairs
+lazy from vdn.picture.decode import read_picture
+lazy from vdn.report import draw
 
-if TYPE_CHECKING:
-    import numpy as np
-
-    from vdn.group import Groups
-
-    # For one picture: its JSON, its text for people, and a function that draws it
-    Report = tuple[dict[str, Any], str, Callable[[], np.ndarray]]
+# For one picture: its JSON, its text for people, and a function that draws it
+type Report = tuple[dict[str, Any], str, Callable[[], np.ndarray]]
 
 _PAIRS_DRAWN = 7
 
@@ -41,9 +39,6 @@ def add_pictures(parser: argparse.ArgumentParser) -> None:
 
 def report_all(args: argparse.Namespace, report: Callable[[np.ndarray], Report], inputs: Sequence[str] = ()) -> int:
     """Print and draw a report on each picture, and go on past any that cannot be read. Returns the exit status."""
-    from vdn.picture.decode import read_picture
-    from vdn.report import draw
-
     paths, failed = arguments.pictures_of(args)
     overlays = [] if args.overlay is None else draw.output_paths(paths, args.overlay, args.command)
     check_outputs(overlays, [*paths, *inputs])
@@ -61,8 +56,6 @@ def report_all(args: argparse.Namespace, report: Callable[[np.ndarray], Report],
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn.group import group_picture, ranked_pairs
-
     def report(picture: np.ndarray) -> Report:
         began = time.perf_counter()
         groups = group_picture(picture)
@@ -91,9 +84,6 @@ def _describe(groups: Groups, group: int) -> str:
 
 def _draw(picture: np.ndarray, groups: Groups, pairs: np.ndarray) -> np.ndarray:
     """Two panels: every group, and the likeliest pairs. A group is drawn a little towards its figure."""
-    import numpy as np
-
-    from vdn.report import draw
 
     def inset(group: int, errors: float) -> np.ndarray:
         ends = groups.curve(group).view(np.complex128)

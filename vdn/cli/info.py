@@ -6,6 +6,8 @@ from typing import Any
 
 from vdn.cli import arguments, libraries
 from vdn.support.terminal import print_table, size_text
+lazy from vdn import VdnError, load
+lazy from vdn.query import summary
 
 _LEGEND = (
     "In clean pictures, a part is found from that share of all views, and of views from above when it is at rest.\n"
@@ -25,9 +27,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn import VdnError, load
-    from vdn.query import summary
-
     if args.alike > 1:
         raise VdnError(f"--alike is a share, from 0 to 1, not {args.alike:g}")
     found = summary(load(args.library), args.alike, libraries.measured_of(args), progress=True)

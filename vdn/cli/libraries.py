@@ -1,26 +1,22 @@
 """What the commands that write or describe a library share."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vdn.errors import LibraryError
 from vdn.support.files import check_outputs
 from vdn.support.terminal import print_table, printable, size_text
-
-if TYPE_CHECKING:
-    from vdn.api.library import Library
+lazy from vdn import load
+lazy from vdn.api.library import Library
+lazy from vdn.network.archive import is_archive
+lazy from vdn.query.summary import MEASURED
 
 
 def check_output(output: str, models: Sequence[str] = ()) -> None:
     """A library may replace another, and nothing else: `vdn compile -o *.stl` must not cost the first model."""
-    from vdn.network.archive import is_archive
-
     check_outputs([output], models)
     if os.path.isfile(output) and os.path.getsize(output) and Path(output).suffix != ".vdn" and not is_archive(output):
         raise LibraryError(f"{output}: exists and is not a library, so it will not be overwritten")
@@ -34,8 +30,6 @@ def add_edited(parser: argparse.ArgumentParser) -> None:
 @contextlib.contextmanager
 def editing(path: str) -> Iterator[Library]:
     """The library at `path`, with other edits in its folder held back, so that two at once do not lose one."""
-    from vdn import load
-
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(ImportError, OSError):  # Windows and some network disks have no such lock
             import fcntl
@@ -64,6 +58,4 @@ def add_measured(parser: argparse.ArgumentParser) -> None:
 
 
 def measured_of(args: argparse.Namespace) -> int | list[str]:
-    from vdn.query.summary import MEASURED
-
     return args.part or (MEASURED if args.measure is None else args.measure)

@@ -1,27 +1,31 @@
 """`vdn match`: pictures -> detections."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import itertools
 import json
 from collections.abc import Generator, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
+lazy from concurrent.futures import Executor
+
+lazy import numpy as np
 
 from vdn.cli import arguments
 from vdn.cli.process import may_fork, say
 from vdn.errors import VdnError
 from vdn.support.files import atomic_write, check_outputs
 from vdn.support.terminal import printable
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-    from contextlib import AbstractContextManager
-
-    from vdn.api.batch import Job
-    from vdn.api.library import Library
-    from vdn.report.results import Detection, Result
+lazy from vdn import load
+lazy from vdn.api import cell
+lazy from vdn.api.batch import Job, run_in_turn, run_jobs
+lazy from vdn.api.library import Library
+lazy from vdn.api.warm import warm_up
+lazy from vdn.report import draw
+lazy from vdn.report.results import Detection, Result
+lazy from vdn.search.options import Options
+lazy from vdn.support import workers
+lazy from vdn.support.threads import cores
 
 FORKED_FOR, STARTED_FOR = 4, 30  # pictures that are worth a process: a forked one, and a new one
 COPIED_BYTES = 1 << 30  # of the library, in all the new ones
@@ -54,9 +58,6 @@ def add_drawings(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn import load
-    from vdn.api.batch import Job
-
     library, (pictures, failed) = load(args.library), arguments.pictures_of(args, counting=bool(args.depth))
     each = arguments.for_each_picture(args, len(pictures))
     rig = itertools.cycle([(arguments.camera_of(own), arguments.place_of(own, library.unit)) for own in each])
@@ -83,17 +84,12 @@ def match_all(
     names: Sequence[Any],
     inputs: Sequence[Any],
     in_turn: bool = False,
-) -> Generator[Result | None, None, None]:
+) -> Generator[Result | None]:
     """Each job's result under the search and drawing options, or None where it failed and that has been said.
 
     Drawings take their stems from `names`, and overwrite no picture and none of the other `inputs`. `in_turn` gives
     all the threads to one picture at a time, which makes each picture quicker and the whole batch slower.
     """
-    from dataclasses import replace
-
-    from vdn.api.batch import run_in_turn, run_jobs
-    from vdn.report import draw
-
     options, outputs = arguments.search_of(args), {}
     check_models(args, library)
     _check_cell(args, library, jobs, options)
@@ -127,17 +123,14 @@ def match_all(
                 yield outcome.result
 
 
-def _workers(args: argparse.Namespace, library: Library, count: int) -> AbstractContextManager[Executor] | None:
+def _workers(
+    args: argparse.Namespace, library: Library, count: int
+) -> contextlib.AbstractContextManager[Executor] | None:
     """Processes for a batch, since threads take turns at a third of the work."""
-    from vdn.api.warm import warm_up
-    from vdn.support.threads import cores
-
     size, most = sum(array.nbytes for array in library.frozen.arrays().values()), args.threads or cores()
     worth = count // FORKED_FOR if may_fork() else min(count // STARTED_FOR, COPIED_BYTES // size)
     if args.scheduler or min(most, worth) < max(2, most // 2):
         return None
-    from vdn.support import workers
-
     warm_up(library.frozen)  # so that a first run compiles the kernels once, and says so
     return (workers.forked_pool if may_fork() else workers.local_pool)(min(most, worth))
 
@@ -149,9 +142,6 @@ def check_models(args: argparse.Namespace, library: Library) -> None:
 
 def _check_cell(args: argparse.Namespace, library: Library, jobs: Sequence[Job], options: dict[str, Any]) -> None:
     """What would be wrong with every picture is said once."""
-    from vdn.api import cell
-    from vdn.search.options import Options
-
     if args.table or args.depth or args.together:
         cell.check_views([], Options(**options))
     if len({job.place for job in jobs}) == 1:
@@ -192,8 +182,6 @@ def _measured(detections: Sequence[Detection]) -> list[str]:
 
 
 def _rows(detections: Sequence[Detection], result: Result, heading: str) -> list[str]:
-    import numpy as np
-
     width = max(len("model"), *(len(printable(found.model)) for found in detections))
     position = f"{heading} x y z ({printable(result.unit)})" if result.unit else f"{heading} x y z"
     lines = [f"  {'model':{width}}  score  {position:>29}  {'rotation vector (degrees)':>26}"]

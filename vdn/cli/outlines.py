@@ -1,23 +1,20 @@
 """`vdn outlines`: outlines and pictures -> where the flat parts lie."""
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
 
 from vdn.cli import arguments
-from vdn.cli.group import add_pictures, report_all
+from vdn.cli.group import Report, add_pictures, report_all
 from vdn.errors import VdnError
 from vdn.support.terminal import printable
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from vdn.cli.group import Report
-    from vdn.outlines import Outlines, Result
+lazy from polyhedra import MESH_SUFFIXES
+lazy from vdn.outlines import Outlines, Result, Settings
+lazy from vdn.report import draw
 
 
 def add_parser(subparsers: Any) -> None:
@@ -36,8 +33,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn.outlines import Settings
-
     given = {name: getattr(args, name) for name in ("perimeter", "distance_error", "patience")}
     try:
         settings = Settings(**{name: value for name, value in given.items() if value is not None})
@@ -53,9 +48,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _outlines_of(args: argparse.Namespace) -> Outlines:
-    from polyhedra import MESH_SUFFIXES
-    from vdn.outlines import Outlines
-
     path = Path(args.outlines)
     if not path.is_dir() and path.suffix.lower() not in MESH_SUFFIXES:
         if args.scale is not None:
@@ -79,10 +71,6 @@ def _table(result: Result) -> str:
 
 
 def _draw(picture: np.ndarray, outlines: Outlines, result: Result) -> np.ndarray:
-    import numpy as np
-
-    from vdn.report import draw
-
     canvas = draw.canvas_of(picture)
     placed = list(zip(result.detections, itertools.cycle(draw.COLOURS)))
     for found, colour in placed:

@@ -15,6 +15,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+lazy from numba.core import event
+
 from vdn.support import files
 from vdn.support.terminal import printable
 
@@ -104,8 +106,6 @@ def _watch_for_interrupt() -> None:
 
 
 def _announce_kernels() -> None:
-    from numba.core import event
-
     class FirstCompile(event.Listener):
         started: float | None = None
         done, due = 0, _REPORTS

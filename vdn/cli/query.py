@@ -6,10 +6,13 @@ import sys
 from decimal import Decimal
 from typing import Any
 
+lazy import orjson
+
 from vdn.cli import arguments
 from vdn.cli.process import say
 from vdn.errors import QueryError
 from vdn.support.terminal import print_table
+lazy from vdn import load
 
 
 def add_parser(subparsers: Any) -> None:
@@ -25,10 +28,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import orjson
-
-    from vdn import load
-
     parameters: dict[str, Any] = _named(args.param)
     for name, text in _named(args.param_json).items():
         try:

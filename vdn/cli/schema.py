@@ -4,6 +4,8 @@ import argparse
 import json
 from typing import Any
 
+lazy from vdn.query import schema
+
 
 def add_parser(subparsers: Any) -> None:
     summary = "list the labels, relationships and properties that `vdn query` can use"
@@ -12,8 +14,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn.query import schema
-
     for label in schema():
         if args.json:
             print(json.dumps(label._asdict()))

@@ -11,6 +11,11 @@ from vdn.cli import arguments, match
 from vdn.cli.process import say
 from vdn.errors import VdnError
 from vdn.support.files import check_new, check_outputs, naming
+lazy from vdn import Camera, Tracker, load, read_picture
+lazy from vdn.api.cell import with_depths
+lazy from vdn.picture.video import Video
+lazy from vdn.report import draw
+lazy from vdn.report.film import Film
 
 
 def add_parser(subparsers: Any) -> None:
@@ -28,12 +33,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn import Camera, Tracker, load, read_picture
-    from vdn.api.cell import with_depths
-    from vdn.picture.video import Video
-    from vdn.report import draw
-    from vdn.report.film import Film
-
     library, lens, options = load(args.library), arguments.camera_of(args), arguments.search_of(args)
     if lens is None:
         raise VdnError(

@@ -1,22 +1,22 @@
 """`vdn verify`: pictures of a fixture -> verdicts, and an exit status that says whether all were right."""
 
-from __future__ import annotations
-
 import argparse
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vdn.cli import arguments
 from vdn.cli.process import say
 from vdn.errors import VdnError
 from vdn.support.files import check_outputs, naming
 from vdn.support.terminal import printable
-
-if TYPE_CHECKING:
-    from vdn import Inspection, Place
-    from vdn.api.batch import Cameras
+lazy from vdn import Inspection, Place, Tolerances, load
+lazy from vdn.api.batch import Cameras, Job, shot_of
+lazy from vdn.api.verify import places_from_first
+lazy from vdn.inspection.overlay import overlay
+lazy from vdn.inspection.pose_file import read_pose
+lazy from vdn.report import draw
 
 NOT_RIGHT = 3  # the exit status
 TOLERANCES = {
@@ -55,13 +55,6 @@ def limits(text: str) -> list[float]:
 
 
 def run(args: argparse.Namespace) -> int:
-    from vdn import Tolerances, load
-    from vdn.api.batch import Job, shot_of
-    from vdn.api.verify import places_from_first
-    from vdn.inspection.overlay import overlay
-    from vdn.inspection.pose_file import read_pose
-    from vdn.report import draw
-
     library = load(args.library)
     solid = library.frozen.solid(library.frozen.solid_number(args.model))
     pose = read_pose(args.pose, args.model, library.unit)

@@ -13,7 +13,7 @@ MAX_FRAGMENTS = 3000  # of one solid; past this, its shortest lines are left out
 MAX_FACE = 6  # sides
 SHORTEST = 0.035  # of the diameter: a shorter line is a few pixels long in an ordinary picture
 
-Fragment = tuple[int, ...]
+type Fragment = tuple[int, ...]
 
 
 def described_lines(solid: Polyhedron) -> int:

@@ -18,7 +18,7 @@ from vdn.network.relations import ARC, CLASSES, RELATIONS, Relation
 from vdn.network.structure import ElementMap, Structure, automorphisms, compose, is_face, parts
 from vdn.support.garbage import uncollected
 
-Part = tuple[Structure, ElementMap]
+type Part = tuple[Structure, ElementMap]
 
 LINE = Structure(((0, 1),), (), (0,))
 

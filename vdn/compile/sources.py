@@ -14,7 +14,7 @@ from vdn.support.files import naming
 from vdn.support.progress import tracked
 from vdn.support.terminal import printable
 
-Sources = Any  # a path, a folder, a trimesh mesh or a polyhedron; several of them; or a mapping from names to them
+type Sources = Any  # a path, a folder, a trimesh mesh or a polyhedron; several of them; or a mapping from names to them
 
 log = logging.getLogger(__name__)
 

@@ -1,8 +1,5 @@
 """The DAG as a GraphML file."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
 from xml.etree.ElementTree import ParseError
 
 import networkx as nx
@@ -10,9 +7,7 @@ import networkx as nx
 from vdn.errors import NetworkError, VdnError
 from vdn.network.flat import flattened, restored
 from vdn.support.files import PathLike, atomic_write, naming
-
-if TYPE_CHECKING:
-    from vdn.api.library import Library
+lazy from vdn.api.library import Library
 
 
 def write_graphml(library: Library, path: PathLike) -> None:

@@ -1,15 +1,14 @@
 """One self-contained page: its style, its scripts, and the parts and the network as JSON."""
 
-from __future__ import annotations
-
 import itertools
 import json
 from collections.abc import Sequence
 from importlib import resources
 from string import Template
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import networkx as nx
 
 from vdn.explore.figures import example
 from vdn.explore.parts import parts_of
@@ -19,11 +18,7 @@ from vdn.network.graph import combinations, generalization
 from vdn.network.related import class_id
 from vdn.query.summary import MEASURED
 from vdn.support.files import PathLike, atomic_write
-
-if TYPE_CHECKING:
-    import networkx as nx
-
-    from vdn.api.library import Library
+lazy from vdn.api.library import Library
 
 _SCRIPTS = "data", "figures", "solid", "parts", "graph", "plots", "details", "place"  # in the order in which they run
 _SOURCES = "page.html", "page.css", *(f"{name}.js" for name in _SCRIPTS)

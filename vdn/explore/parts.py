@@ -1,11 +1,9 @@
 """The parts, as the page shows them: what `vdn info` says of each, and a surface to turn."""
 
-from __future__ import annotations
-
 import base64
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -14,9 +12,7 @@ from polyhedra import Polyhedron
 from vdn.explore.figures import sketch
 from vdn.query.summary import summary
 from vdn.support.terminal import size_text
-
-if TYPE_CHECKING:
-    from vdn.api.library import Library
+lazy from vdn.api.library import Library
 
 STEPS = 30_000  # to a diameter, in a 16-bit coordinate
 PARALLEL = np.cos(np.radians(1))

@@ -14,8 +14,8 @@ from vdn.network.graph import generalization
 from vdn.network.related import bounds_of, class_number, is_related, share_of_views
 from vdn.network.relations import CLASSES
 
-Node = dict[str, Any]  # a node's attributes
-Classes = dict[int, dict[str, Node]]  # by class and by object, that object's own node
+type Node = dict[str, Any]  # a node's attributes
+type Classes = dict[int, dict[str, Node]]  # by class and by object, that object's own node
 
 TRIED = 50  # occurrences of a class, for its example
 

@@ -11,7 +11,7 @@ from polyhedra.jit import inner, kernel
 from vdn.group.plane import cross, dot, norm, turn
 
 # A group's start and end, and the unit directions of its first side, its last side and its chord
-Projection = tuple[complex, complex, complex, complex, complex]
+type Projection = tuple[complex, complex, complex, complex, complex]
 
 _FAR = 1e7  # pixels: where a ray ends
 _SPREAD = 0.03  # radians by which a side's direction may be wrong

@@ -1,6 +1,7 @@
 """The pool of pairs of groups, likeliest first (step 5 of the grouping paper's section 4)."""
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from vdn.group.convex import Groups
 from vdn.group.likelihood import likelihoods
@@ -32,8 +33,6 @@ def ranked_pairs(groups: Groups) -> tuple[np.ndarray, np.ndarray]:
 
 def _nearest(groups: Groups, partners: int) -> tuple[np.ndarray, np.ndarray]:
     """Each group with those that start nearest to its end, once a pair and the lower index first."""
-    from scipy.spatial import KDTree
-
     first, last = groups.extremes()
     starts, ends = (groups.points[ids].view(np.float64).reshape(-1, 2) for ids in (first, last ^ 1))
     own, other = np.arange(len(groups))[:, None], KDTree(starts).query(ends, partners)[1]

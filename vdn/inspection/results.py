@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 from vdn.pose.transform import Pose
 from vdn.report.results import Detection, EdgeEvidence
 
-Triple = tuple[float, float, float]
-FeatureState = Literal["there", "missing", "out of place", "wrong size", "unsure", "not visible"]
+type Triple = tuple[float, float, float]
+type FeatureState = Literal["there", "missing", "out of place", "wrong size", "unsure", "not visible"]
 
 SIGMAS = 2.0  # standard deviations by which a value must clear its tolerance
 FAULTS = "missing", "out of place", "wrong size"
@@ -26,7 +26,7 @@ class Measurement(NamedTuple):
     state: Literal["within", "outside", "unsure", "unchecked"]
 
     @classmethod
-    def of(cls, name: str, value: float, deviation: float, tolerance: float, required: bool = True) -> "Measurement":
+    def of(cls, name: str, value: float, deviation: float, tolerance: float, required: bool = True) -> Measurement:
         """One that is not `required` goes unchecked where the view is too poor for it, and hints at no fault."""
         value, deviation, margin = float(value), float(deviation), SIGMAS * deviation
         state: Any = "within" if abs(value) + margin <= tolerance else "unsure"

@@ -18,7 +18,7 @@ from vdn.network.structure import MAX_ELEMENTS, MAX_FRAGMENT
 from vdn.picture.junctions import junctions_of
 from vdn.picture.scene import Scene
 
-BatchExtension = Callable[[Nodes, Table, np.ndarray, np.ndarray, np.ndarray], Extensions]  # as `extend`
+type BatchExtension = Callable[[Nodes, Table, np.ndarray, np.ndarray, np.ndarray], Extensions]  # as `extend`
 
 # The chance that selecting a correct match leads anywhere, by its size (1, 2, 3, 4 or more) and its earlier tries.
 TO_EXTEND = np.outer([0, 0.15, 1, 1, 0.1], [1, 0.3, 0.1, 0.03, 0])

@@ -34,7 +34,7 @@ DENSITY_GAIN = 2.0  # by which an object's own densities may be expected to lift
 SUREST = 1.001  # keeps the odds of a match finite
 
 F32 = np.float32
-Form = tuple[np.float32, np.float32, np.float32, np.float32, np.float32, np.float32]
+type Form = tuple[np.float32, np.float32, np.float32, np.float32, np.float32, np.float32]
 
 
 class Edge(NamedTuple):

@@ -157,7 +157,7 @@ class Frozen:
         write_archive(path, {"labels": self.labels}, self.arrays())
 
     @classmethod
-    def load(cls, path: Path) -> "Frozen":
+    def load(cls, path: Path) -> Frozen:
         manifest, arrays = read_archive(path)
 
         def group(name: str) -> dict[str, np.ndarray]:

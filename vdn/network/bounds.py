@@ -4,7 +4,6 @@ Checksums catch damage. This catches a file whose checksums are right but whose 
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,16 +15,14 @@ from vdn.network.relations import CLASSES, RELATIONS
 from vdn.network.rests import REST
 from vdn.network.structure import MAX_ELEMENTS
 from vdn.network.views import VIEWS
-
-if TYPE_CHECKING:
-    from vdn.network.arrays import Frozen
+lazy from vdn.network.arrays import Frozen
 
 
-def is_sound(frozen: "Frozen") -> bool:
+def is_sound(frozen: Frozen) -> bool:
     """Whether every index stays inside the array that it is for. Each check relies on those before it."""
     try:
         return all(_solids(frozen)) and all(_network(frozen)) and all(_occurrences(frozen)) and all(_related(frozen))
-    except (IndexError, KeyError, TypeError, ValueError):
+    except IndexError, KeyError, TypeError, ValueError:
         return False
 
 
@@ -44,7 +41,7 @@ def _each(values: np.ndarray, start: np.ndarray) -> np.ndarray:
     return np.repeat(values, np.diff(start))[:, None]
 
 
-def _solids(frozen: "Frozen") -> Iterator[bool | np.bool]:
+def _solids(frozen: Frozen) -> Iterator[bool | np.bool]:
     solids, count = frozen.solids, len(frozen.labels["objects"])
     for field, empty in (EMPTY | NO_APPEARANCE._asdict() | {"rests": np.empty(0, REST)}).items():
         yield solids[field].shape[1:] == empty.shape[1:] and solids[field].dtype == empty.dtype
@@ -69,7 +66,7 @@ def _solids(frozen: "Frozen") -> Iterator[bool | np.bool]:
     )
 
 
-def _network(frozen: "Frozen") -> Iterator[bool | np.bool]:
+def _network(frozen: Frozen) -> Iterator[bool | np.bool]:
     nodes, table, every = frozen.nodes, frozen.table, len(frozen.labels["ids"])
     count, size, entries = len(nodes.size), nodes.size[:, None], len(table.successor)
     used = np.arange(MAX_ELEMENTS) < size
@@ -96,7 +93,7 @@ def _network(frozen: "Frozen") -> Iterator[bool | np.bool]:
     yield _within(table.maps, (entries, 2, MAX_ELEMENTS), 2 * nodes.size[table.successor, None, None], -1)
 
 
-def _occurrences(frozen: "Frozen") -> Iterator[bool | np.bool]:
+def _occurrences(frozen: Frozen) -> Iterator[bool | np.bool]:
     nodes, occurrences, total = frozen.nodes, frozen.occurrences, len(frozen.occurrences.node)
     count, counts = len(nodes.size), np.diff(occurrences.start)
     yield _runs(occurrences.start, count, total) and _within(occurrences.node, (total,), len(nodes.prior))
@@ -115,7 +112,7 @@ def _occurrences(frozen: "Frozen") -> Iterator[bool | np.bool]:
     yield _within(occurrences.lines, (len(occurrences.lines),), 2 * np.repeat(lines, np.repeat(nodes.size, counts)))
 
 
-def _related(frozen: "Frozen") -> Iterator[bool | np.bool]:
+def _related(frozen: Frozen) -> Iterator[bool | np.bool]:
     (nodes, links), index, solids, labels = frozen.related, frozen.index, frozen.solids, frozen.labels
     count, total, seen = len(nodes), len(index.node), solids["seen"]["viewpoint"]
     yield nodes.dtype == RELATED and links.dtype == LINK and index.entries.dtype == ENTRY

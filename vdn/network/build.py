@@ -17,7 +17,7 @@ from vdn.network.structure import MAX_ELEMENTS, ElementMap, Structure, automorph
 
 LINE = "LINE-SEGMENT"
 
-Examples = Mapping[str, ArrayLike]  # from two elements, such as "BA BC", to values that their feature takes
+type Examples = Mapping[str, ArrayLike]  # from two elements, such as "BA BC", to values that their feature takes
 
 
 class Builder:

@@ -10,8 +10,8 @@ from vdn.network.models import packed_rests, unpack_solid
 from vdn.network.relations import CLASSES, RELATIONS
 from vdn.network.rests import rests_of
 
-Labels = dict[str, Any]
-Arrays = dict[str, np.ndarray]
+type Labels = dict[str, Any]
+type Arrays = dict[str, np.ndarray]
 
 
 def migrated(labels: Labels, arrays: Arrays, version: int) -> tuple[Labels, Arrays]:

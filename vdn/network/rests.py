@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polyhedra.solid import Polyhedron
+lazy from polyhedra.resting import resting_poses  # it needs scipy, which matching does without
 
 # The direction of the model that is up, the height of its centre in diameters, and how often it comes to rest so.
 REST = np.dtype([("up", float, (3,)), ("height", float), ("chance", float)])
@@ -21,8 +22,6 @@ class Rests(NamedTuple):
 
 def rests_of(solid: Polyhedron) -> np.ndarray:
     """A `REST` for each stable pose, under each symmetry."""
-    from polyhedra.resting import resting_poses  # it needs scipy, which matching does without
-
     rows = []
     for up, height, chance in resting_poses(solid):
         ups = solid.symmetries[:, :3, :3] @ up

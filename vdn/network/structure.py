@@ -14,7 +14,7 @@ from typing import NamedTuple
 MAX_ELEMENTS = 8
 MAX_FRAGMENT = 4  # every connected figure up to this size is a node; larger nodes are faces and pairs of faces
 
-ElementMap = tuple[int, ...]
+type ElementMap = tuple[int, ...]
 
 
 def compose(first: Sequence[int], then: Sequence[int]) -> ElementMap:
@@ -61,7 +61,7 @@ class Structure(NamedTuple):
     def digest(self) -> str:
         return hashlib.sha256(repr(tuple(self)).encode()).hexdigest()[:10]
 
-    def part(self, chosen: Sequence[int]) -> "Structure":
+    def part(self, chosen: Sequence[int]) -> Structure:
         """The figure that these directed elements make, in this order."""
         numbers: dict[int, int] = {}
         ends = [

@@ -15,7 +15,7 @@ from vdn.network.structure import MAX_FRAGMENT, ElementMap, Structure, compose, 
 
 RARE = 0.01  # prior below which a large node has no indirect entries: in a big library a fragment fits hundreds of such
 
-Embedding = tuple[str, ElementMap]  # a predecessor, and one place that it has in the successor
+type Embedding = tuple[str, ElementMap]  # a predecessor, and one place that it has in the successor
 
 
 class Extension(NamedTuple):

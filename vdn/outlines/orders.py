@@ -15,7 +15,7 @@ _NEXT = 5  # triples tried straight after the pair that they extend
 _GROUPS_A_FIND = 120  # the paper groups anew after each find; in a crowd that would take cubic time
 _SALVAGED = 5  # of a group that failed, so many of the longest sides are tried in pairs
 
-Sides = frozenset[int]
+type Sides = frozenset[int]
 
 
 def groper(search: Search, parameters: Parameters) -> None:

@@ -4,7 +4,7 @@ import cmath
 import dataclasses
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import cv2
 import numpy as np
@@ -21,9 +21,8 @@ from vdn.outlines.search import Search
 from vdn.outlines.settings import Settings
 from vdn.picture.decode import Source, read_picture
 from vdn.support.files import PathLike, naming
-
-if TYPE_CHECKING:
-    from vdn.compile.sources import Sources
+lazy from vdn.compile.sources import Sources
+lazy from vdn.outlines.cad import outlines_of
 
 _AMPLE = 80.0  # pixels: the side of a square as large as a part need be in the picture searched
 
@@ -95,7 +94,7 @@ class Outlines:
             return cls(outlines, reduction)
 
     @classmethod
-    def from_models(cls, models: "Sources", scale: float, reduction: int | None = None) -> Self:
+    def from_models(cls, models: Sources, scale: float, reduction: int | None = None) -> Self:
         """Trace flat parts, given as to `compile_library`. Each is found either way up.
 
         `scale` is the pixels to a millimetre, or to one of the file's own units where it declares none.
@@ -105,8 +104,6 @@ class Outlines:
         >>> list(Outlines.from_models(gusset, scale=2).corners)
         ['gusset', 'gusset (face down)']
         """
-        from vdn.outlines.cad import outlines_of
-
         outlines = outlines_of(models, scale)
         with naming(f"at a scale of {scale:g}"):
             return cls(outlines, reduction)

@@ -20,7 +20,7 @@ from vdn.support.files import PathLike, naming, read_bytes
 MAX_PIXELS = 160_000_000
 MAX_FILE_BYTES = 2 << 30
 
-Exif = Literal["auto", "apply", "ignore"]
+type Exif = Literal["auto", "apply", "ignore"]
 
 FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")
 _PLAIN_MODES = ("1", "L", "LA", "RGB", "RGBA", "F")
@@ -45,11 +45,11 @@ class Encoded:
     data: bytes
 
     @classmethod
-    def read(cls, path: PathLike) -> "Encoded":
+    def read(cls, path: PathLike) -> Encoded:
         return cls(os.fspath(path), read_bytes(path, MAX_FILE_BYTES, PictureError))
 
 
-Source = PathLike | Encoded | ArrayLike
+type Source = PathLike | Encoded | ArrayLike
 
 
 def read_picture(source: Source, camera: Camera | None = None, exif: Exif = "auto") -> np.ndarray:

@@ -12,7 +12,7 @@ from polyhedra.jit import inner, kernel
 # The orientation is kept as a doubled angle, so that it has no polarity.
 EDGEL = np.dtype([(name, np.float32) for name in ("x", "y", "cos2", "sin2", "strength", "sharpness")])
 
-Each = Callable[..., Iterable[Any]]  # `map`, or a parallel form of it
+type Each = Callable[..., Iterable[Any]]  # `map`, or a parallel form of it
 
 BAND = 80  # rows
 SOBEL_GAIN = 128.0  # of the 5x5 operator, on a ramp of one grey level a pixel

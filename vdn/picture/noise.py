@@ -41,7 +41,7 @@ class Noise(NamedTuple):
     @classmethod
     def of(
         cls, blur: float = USUAL_BLUR, grain: float = USUAL_GRAIN, untrue: float = 0.0, linear: bool = False
-    ) -> "Noise":
+    ) -> Noise:
         """The tolerances for a blur in pixels and a grain in grey levels. Those given here hold for the usual ones."""
         wider = max(blur / WIDER_FROM, 1) ** WIDENING
         return cls(
@@ -62,7 +62,7 @@ class Noise(NamedTuple):
             untrue=float(untrue),
         )
 
-    def halved(self) -> "Noise":
+    def halved(self) -> Noise:
         """Of the picture at half size. Neighbours' grain is partly alike, so their mean keeps over half of it."""
         return Noise.of(math.hypot(self.blur / 2, 0.25), self.grain / 1.7, self.untrue, self.linear)
 

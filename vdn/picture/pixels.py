@@ -26,7 +26,7 @@ class Pixels(NamedTuple):
     packed: np.ndarray  # the image again, row after row, with a uint32 for each pixel
 
     @classmethod
-    def of(cls, image: np.ndarray, real: np.ndarray, camera: Pinhole, noise: Noise) -> "Pixels":
+    def of(cls, image: np.ndarray, real: np.ndarray, camera: Pinhole, noise: Noise) -> Pixels:
         _pack(image.reshape(-1), packed := np.empty(image[..., 0].size, np.uint32))
         return cls(image, real, camera, noise, packed)
 

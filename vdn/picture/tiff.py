@@ -10,7 +10,7 @@ from PIL import ExifTags, TiffImagePlugin
 from vdn.errors import PictureError
 from vdn.picture.depth import FULL_SCALES, decode_in_full
 
-Tags = dict[int, Any]
+type Tags = dict[int, Any]
 
 _TAG = ExifTags.Base
 _WHITE_IS_ZERO, _GREY, _RGB = 0, 1, 2  # values of PhotometricInterpretation

@@ -67,7 +67,7 @@ class Level:
         return min(self.pixels.image.shape[:2]) >= 2 * NARROWEST
 
     @cached_property
-    def halved(self) -> "Level":
+    def halved(self) -> Level:
         image, real, camera, noise, _ = self.pixels
         image = halved(image)
         even = slice(0, 2 * image.shape[0], 2), slice(0, 2 * image.shape[1], 2)
@@ -96,7 +96,7 @@ class View:
         *,
         untrue: float = 0.0,
         linear: bool = False,
-    ) -> "View":
+    ) -> View:
         """The view of a picture as `read_picture` gives it. Segments are sought where the bool mask is `wanted`."""
         image, K, real = camera.rectify(picture)
         if wanted is not None:

@@ -22,7 +22,7 @@ from vdn.pose.spin import undo_spin
 from vdn.pose.terms import ALL, FOCAL, POSE, add_hold, add_lines
 from vdn.support.least_squares import Equations, add_equations, clear, new_equations, solve
 
-Term = Callable[[Equations, np.ndarray], None]  # adds its residuals at a pose whose columns are stretched
+type Term = Callable[[Equations, np.ndarray], None]  # adds its residuals at a pose whose columns are stretched
 LEAST_UNTRUE = 1e-6
 # A view's edges lose weight: its ln falls by CROWDED if all are crowded, and by FAINT if none is supported, but the
 # first CLEAN of that is free. With these, the 95% region holds about 96% of the truths in generated cells.
@@ -62,7 +62,7 @@ class Adjusted(NamedTuple):
         root = np.c_[np.linalg.inv(self.information).T, deviation * self.focal.sway]
         return triangular(np.linalg.inv(triangular(root)).T)
 
-    def seen_from(self, place: np.ndarray) -> "Adjusted":
+    def seen_from(self, place: np.ndarray) -> Adjusted:
         turn = np.kron(np.eye(2), place[:, :3])
         return self._replace(pose=moved(place, self.pose), information=triangular(turn @ self.information))
 

@@ -17,7 +17,7 @@ FREE_END, STRETCHED_END = 0.5, 0.05  # how far each free end discounts a corner,
 CLEARLY = 4.0, 25.0  # a factor and square pixels, by which one of the two weak poses fits worse than the other
 LOOSE = 0.4  # weight of a line at an end that is stretched, over that at a junction
 
-Corner = tuple[int, int, int]  # two directed elements, and the junction at their tails
+type Corner = tuple[int, int, int]  # two directed elements, and the junction at their tails
 
 
 @inlined

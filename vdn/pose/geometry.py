@@ -5,7 +5,7 @@ import numpy as np
 from polyhedra.jit import inlined, inner
 from vdn.camera.intrinsics import Pinhole
 
-Vector = tuple[float, float, float]
+type Vector = tuple[float, float, float]
 
 NEAREST = 0.7  # diameters from the camera to an object's centre
 LEAST_DEPTH = 0.05  # diameters: what is nearer, or behind the camera, is projected as if it were here

@@ -17,7 +17,7 @@ class Table:
         """The plane (a, b, c, d) is where a x + b y + c z + d = 0, in the library's unit. Its unit normal points up."""
         self.network, self.plane, self.normal, self.offset = network, plane, plane[:3], -plane[3]
 
-    def seen_from(self, place: np.ndarray) -> "Table":
+    def seen_from(self, place: np.ndarray) -> Table:
         """In the frame that the motion (4, 4) leads to."""
         return Table(self.network, self.plane @ np.linalg.inv(place))
 

@@ -1,17 +1,13 @@
 """Rigid transforms."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.spatial.transform import Rotation
 
 from vdn.errors import VdnError
-
-if TYPE_CHECKING:
-    from scipy.spatial.transform import Rotation
 
 _RIGID = 2e-3  # lets through a rotation that was printed with three decimals
 
@@ -42,7 +38,7 @@ class Pose:
             return pose
         try:
             matrix = np.asarray(pose, dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise VdnError(f"a pose is a Pose or a 4×4 matrix of numbers, not {type(pose).__name__}") from None
         if matrix.shape != (4, 4) or not np.isfinite(matrix).all():
             raise VdnError(f"a pose is a 4×4 matrix of finite numbers; this one has shape {matrix.shape}")
@@ -70,8 +66,6 @@ class Pose:
     @property
     def rotation(self) -> Rotation:
         """`R` as scipy's `Rotation`, for quaternions and Euler angles."""
-        from scipy.spatial.transform import Rotation
-
         return Rotation.from_matrix(self.R)
 
     def inv(self) -> Pose:

@@ -5,12 +5,10 @@ view shows. Aspects with equal moments propose the similarity; a view is alike i
 Solids of revolution have no lines: those of like proportions are compared with their axes lined up.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -21,9 +19,7 @@ from polyhedra.visibility import showing
 from vdn.network.models import Model
 from vdn.network.views import view_directions
 from vdn.query.variants import Difference, variants
-
-if TYPE_CHECKING:
-    from vdn.api.library import Library
+lazy from vdn.api.library import Library
 
 TOLERANCE = 0.01  # of the diameter: a pixel or two, for a part of the usual size in the picture
 SPACING = 0.02  # of the diameter, between the points that are compared along an edge

@@ -37,8 +37,8 @@ ABANDONED = 86_400  # seconds after which a half-built database is deleted
 BATCH = {"NODE": 1 << 20, "REL": 32 << 20}
 _CSV = """(header=false, auto_detect=false, parallel=false, delim=',', quote='"', escape='"')"""
 _NO_ENGINE = (
-    "Cypher queries need the ladybug database, which is not installed. It is built for Python up to 3.14, on Linux, "
-    'Windows and macOS 15 or later: there, install vdn with its extra, pip install ".[query]"'
+    "Cypher queries need the ladybug database, which is not installed. It is built for Linux, "
+    'Windows on x86-64 and macOS 15 or later: there, install vdn with its extra, pip install ".[query]"'
 )
 
 log = logging.getLogger(__name__)

@@ -36,7 +36,7 @@ class Engine:
             child.stdin.write(request)
             child.stdin.flush()
             reply = pickle.load(child.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except EOFError, OSError, pickle.UnpicklingError:
             status = child.wait()
             self.stop()
             if status == 1 and time.monotonic() - started >= seconds:
@@ -49,7 +49,7 @@ class Engine:
             raise QueryError(reply.partition("\n")[0][:500])
         return reply
 
-    def _started(self) -> "subprocess.Popen[bytes]":
+    def _started(self) -> subprocess.Popen[bytes]:
         if self._child is None or self._owner != os.getpid() or self._child.poll() is not None:
             self.stop()
             self._child = subprocess.Popen(
@@ -70,7 +70,7 @@ class Engine:
             self._child = None
 
 
-def _end(child: "subprocess.Popen[bytes]", owner: int) -> None:
+def _end(child: subprocess.Popen[bytes], owner: int) -> None:
     if owner == os.getpid():  # a fork leaves its parent's engine alone
         with contextlib.suppress(OSError), child:
             child.kill()

@@ -3,10 +3,8 @@
 The pictures are clean and show one part each, so a real scene does no better.
 """
 
-from __future__ import annotations
-
 import bisect
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -19,9 +17,7 @@ from vdn.query.portrait import DISTANCE, portrait
 from vdn.report.results import Detection
 from vdn.search.options import Options
 from vdn.support.threads import Threads
-
-if TYPE_CHECKING:
-    from vdn.api.library import Library
+lazy from vdn.api.library import Library
 
 VIEWS, DROPS, SHRUNK = 32, 12, 10  # pictures: from all round, of the part at rest, and at each smaller size
 PIXELS = 150  # across, in the first two sets; more for a slender part
@@ -31,7 +27,7 @@ TURN, SHIFT = np.radians(10), (0.1, 0.1, 0.6)  # errors of a right pose; in diam
 FAINT = 0.1  # a lower score is a miss
 GOLDEN = np.pi * (3 - np.sqrt(5))  # a turn that never repeats
 
-Outcome = Literal["found", "unsure", "wrong pose", "wrong part", "missed"]
+type Outcome = Literal["found", "unsure", "wrong pose", "wrong part", "missed"]
 
 
 class Trial(NamedTuple):

@@ -1,8 +1,6 @@
 """Questions about a library's network, with typed answers and no Cypher. Nodes are given by id, objects by name."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +9,7 @@ from vdn.network.density import Feature, bin_edges
 from vdn.network.graph import generalization, inherited, root_of, specializations
 from vdn.network.related import bounds_of, class_id, class_number, is_related
 from vdn.network.relations import CLASSES
-
-if TYPE_CHECKING:
-    from vdn.api.library import Library
+lazy from vdn.api.library import Library
 
 DECISIVE = 3.0  # the odds at which a measurement tells two objects apart
 

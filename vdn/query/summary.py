@@ -1,9 +1,7 @@
 """What `vdn info` says of a library."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +11,7 @@ from vdn.network.arrays import Frozen
 from vdn.query.alike import LookAlike, look_alikes
 from vdn.query.findable import findability
 from vdn.support.progress import tracked
-
-if TYPE_CHECKING:
-    from vdn.api.library import Library
+lazy from vdn.api.library import Library
 
 MEASURED = 10  # parts, unless others are asked for: each takes about a second
 

@@ -18,7 +18,7 @@ from vdn.query.views import view_numbers
 from vdn.report.results import Step
 from vdn.support.text import as_json
 
-Row = Sequence[Any]
+type Row = Sequence[Any]
 
 # From nodes to the views that show them. They have many times the rows of all the rest, so few queries should wait.
 VIEW_LINKS = SHOWN_IN, PAINTED_IN = "SHOWN_IN", "PAINTED_IN"

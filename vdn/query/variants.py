@@ -95,7 +95,7 @@ def _share_lengths(plain: _Shape, other: _Shape) -> bool:
     """A quick test that needs no alignment. It asks for little: a notch cuts edges, and a rim may be the only one."""
     allowed = np.where(plain.curved, plain.lengths / 5, ON_EDGE / 2 * plain.solid.diameter)
     apart = abs(plain.lengths[:, None] - other.lengths).min(axis=1)
-    return plain.lengths @ (apart < allowed) > plain.length / 3
+    return bool(plain.lengths @ (apart < allowed) > plain.length / 3)
 
 
 def _aligned(plain: _Shape, other: _Shape) -> np.ndarray | None:

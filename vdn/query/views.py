@@ -1,9 +1,7 @@
 """The views that show a node. A library keeps only their share, so they are worked out again from its occurrences."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -15,9 +13,7 @@ from vdn.network.graph import specializations
 from vdn.network.models import Model
 from vdn.network.related import is_related
 from vdn.network.views import view_directions
-
-if TYPE_CHECKING:
-    from vdn.api.library import Library
+lazy from vdn.api.library import Library
 
 
 class Views(NamedTuple):

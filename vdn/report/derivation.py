@@ -10,7 +10,7 @@ from vdn.match.matcher import Matcher
 from vdn.match.relater import Relater
 from vdn.report.results import Line, Step
 
-ToPicture = Callable[[np.ndarray], np.ndarray]  # from a scene's pixels (..., 2) to those of the user's picture
+type ToPicture = Callable[[np.ndarray], np.ndarray]  # from a scene's pixels (..., 2) to those of the user's picture
 
 
 def lines_of(matcher: Matcher, matches: Sequence[int], to_picture: ToPicture) -> list[tuple[Line | None, ...]]:

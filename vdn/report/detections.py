@@ -124,8 +124,8 @@ class Reporter:
         pieces = pieces[np.argsort(pieces["edge"], kind="stable")]  # a symmetry may have given two edges one row
         starts = np.diff(pieces["edge"], prepend=-1) != 0
         first, last, which = np.flatnonzero(starts), np.flatnonzero(np.roll(starts, -1)), starts.cumsum() - 1
-        by_state = np.bincount(_STATES * which + pieces["state"], pieces["length"], _STATES * len(first))
-        by_state = by_state.reshape(-1, _STATES)
+        sums = np.bincount(_STATES * which + pieces["state"], pieces["length"], _STATES * len(first))
+        by_state = sums.reshape(-1, _STATES)
         supports = np.bincount(which, pieces["length"] * pieces["support"] * (pieces["state"] == OPEN))
         supports = supports / (by_state[:, OPEN] + 1e-9)
         middles = np.column_stack([pieces["u"], pieces["v"]])

@@ -1,12 +1,9 @@
 """Results drawn on the original picture, distortion and all. Canvases are RGB, uint8, (h, w, 3)."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -16,11 +13,10 @@ from polyhedra.visibility import hidden
 from vdn.camera import Camera
 from vdn.pose.transform import Pose
 from vdn.support.files import PathLike, atomic_write
+lazy from polyhedra.features import features_of  # with scipy, which matching does not need
+lazy from vdn.report.results import Detection, Result
 
-if TYPE_CHECKING:
-    from vdn.report.results import Detection, Result
-
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 COLOURS = ((0, 230, 118), (255, 214, 0), (0, 200, 255), (255, 110, 199), (255, 145, 40), (190, 160, 255), (198, 255, 0))
 ABSENT = 255, 70, 60  # of a feature that the picture does not show
@@ -152,8 +148,6 @@ def _projected(pieces: np.ndarray, camera: Camera) -> np.ndarray:
 
 def _absent_rows(found: Detection, solid: Polyhedron) -> np.ndarray:
     """Which of a solid's edges are those of a feature that has no more support than chance gives."""
-    from polyhedra.features import features_of  # with scipy, which matching does not need
-
     judged = [edge for edge in found.edges if edge.state in ("found", "partial", "missing")]
     absent = np.zeros(len(solid.edges), bool)
     for feature in features_of(solid)[1:]:

@@ -21,7 +21,7 @@ class Film:
             raise VdnError(f"{os.fspath(path)}: a video's name must end in {', '.join(CODECS)}")
         self.target, self.writer = Path(os.path.realpath(path)), cv2.VideoWriter()
 
-    def __enter__(self) -> "Film":
+    def __enter__(self) -> Film:
         with naming(self.path):
             self.temporary = begin_beside(self.target, self.suffix)  # by which OpenCV chooses the container
         return self

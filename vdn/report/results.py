@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from vdn.pose.transform import Pose
 from vdn.report.symmetry import Spin, nearest_symmetry
 
-Line = tuple[float, float, float, float]  # x0, y0, x1, y1
+type Line = tuple[float, float, float, float]  # x0, y0, x1, y1
 
 
 class Rival(NamedTuple):
@@ -96,7 +96,7 @@ class Detection:
     """(3,) their standard deviations. A length that nothing measures has that of the `tolerance`."""
 
     @property
-    def world(self) -> "Detection | None":
+    def world(self) -> Detection | None:
         """The same with its pose, covariance and rivals in the world's frame, if the camera has a place."""
         if (place := self.camera_to_world) is None:
             return None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -29,17 +29,14 @@ class Contender(Protocol):
         """The pixels of its edges that the picture shows."""
 
 
-C = TypeVar("C", bound=Contender)
-
-
-class Rules(Protocol[C]):
+class Rules[C: Contender](Protocol):
     def contest(self, loser: C, winner: C) -> C | None:
         """None if two poses are rivals. Otherwise the loser, judged again beside the winner if that is accepted."""
 
     def same_answer(self, a: C, b: C) -> bool: ...
 
 
-class Verdict(NamedTuple, Generic[C]):
+class Verdict[C: Contender](NamedTuple):
     """The poses that compete for one set of edges, best first, with probabilities that sum to at most one."""
 
     contenders: list[C]
@@ -58,7 +55,7 @@ class Verdict(NamedTuple, Generic[C]):
         return list(zip(self.contenders[1:], self.probabilities[1:].tolist(), strict=True))
 
 
-def settle(rules: Rules[C], contenders: Iterable[C], floor: float = HOPELESS) -> list[Verdict[C]]:
+def settle[C: Contender](rules: Rules[C], contenders: Iterable[C], floor: float = HOPELESS) -> list[Verdict[C]]:
     """Take the best pose with its rivals, judge the rest again with it in the scene, and repeat."""
     left, groups = [found for found in contenders if found.log_odds > floor - RECOVERY], []
     while left and (best := max(left, key=lambda found: found.log_odds)).log_odds > floor:
@@ -78,7 +75,7 @@ def settle(rules: Rules[C], contenders: Iterable[C], floor: float = HOPELESS) ->
     ]
 
 
-def _verdict(best: C, contenders: list[C]) -> Verdict[C]:
+def _verdict[C: Contender](best: C, contenders: list[C]) -> Verdict[C]:
     """P(one of them) = Σ odds / (1 + Σ odds).
 
     Rivals share their light and their clutter, so among themselves their odds say more than they do against nothing.
@@ -89,7 +86,7 @@ def _verdict(best: C, contenders: list[C]) -> Verdict[C]:
     return Verdict(contenders, odds / (odds + math.exp(-best.log_odds)) * shares / shares.sum())
 
 
-def _contested(rules: Rules[C], left: list[C], winner: C, *beaten: C) -> tuple[list[C], list[C]]:
+def _contested[C: Contender](rules: Rules[C], left: list[C], winner: C, *beaten: C) -> tuple[list[C], list[C]]:
     """A winner with its rivals, and the others as they are judged beside it."""
     outcomes = [(other, None if other in (winner, *beaten) else rules.contest(other, winner)) for other in left]
     return [other for other, outcome in outcomes if not outcome], [outcome for _, outcome in outcomes if outcome]

@@ -51,7 +51,7 @@ class Grounds:
     def __init__(self, rests: Rests, witnesses: Standing) -> None:
         """The planes that one of the `witnesses` could rest on, those that more of them share first."""
         self.rests, self.witnesses = rests, Standing(*(column[:MOST_WITNESSES] for column in witnesses))
-        planes = np.concatenate([np.empty((0, 4)), *map(self._planes_under, *self.witnesses[:2])])
+        planes = np.concatenate([np.empty((0, 4)), *map(self._planes_under, *self.witnesses[:2], strict=True)])
         planes = self._averaged(planes)
         nearest, *offsets = self._offsets(self.witnesses, planes)
         resting = _closeness(*offsets) * self.witnesses.chances[:, None]

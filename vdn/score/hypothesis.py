@@ -79,15 +79,15 @@ class Hypothesis:
         log_length, overall, *_ = self.evidence
         return math.exp(log_length) * overall * self.pixel
 
-    def changed(self, **fields: Any) -> "Hypothesis":
+    def changed(self, **fields: Any) -> Hypothesis:
         """A copy with other fields, in a fifth of the time of `dataclasses.replace`."""
         return Hypothesis(**vars(self) | fields)
 
-    def overlaps(self, other: "Hypothesis") -> bool:
+    def overlaps(self, other: Hypothesis) -> bool:
         a, b = self.box, other.box
         return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
 
-    def shares_place(self, other: "Hypothesis") -> bool:
+    def shares_place(self, other: Hypothesis) -> bool:
         """Whether its middle lies within the other's box."""
         (left, top, right, bottom), b = self.box, other.box
         return b[0] < (left + right) / 2 < b[2] and b[1] < (top + bottom) / 2 < b[3]

@@ -14,7 +14,7 @@ from vdn.score.context import Background, account, background
 from vdn.score.readings import readings_of
 from vdn.score.support import supported_pieces
 
-Box = tuple[float, float, float, float]  # left, top, right, bottom
+type Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 class Source(NamedTuple):

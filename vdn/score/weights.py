@@ -75,7 +75,7 @@ class Weights(NamedTuple):
     score: Perceptron  # of what that read, and of the pose's own measures
 
     @classmethod
-    def load(cls, path: Path) -> "Weights":
+    def load(cls, path: Path) -> Weights:
         held, loaded = json.loads(path.read_text(encoding="utf-8")), {}
         for name, measures in MEASURES.items():
             if (fitted := tuple(held[name].pop("measures"))) != measures:

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from vdn.errors import VdnError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 _unfinished: set[Path] = set()
 

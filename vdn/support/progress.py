@@ -3,16 +3,13 @@
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from tqdm import tqdm
-
-T = TypeVar("T")
 
 INTERVAL = 5.0  # seconds between lines
 
 
-def tracked(items: Sequence[T], doing: str, noun: str, shown: bool = True) -> Iterator[T]:
+def tracked[T](items: Sequence[T], doing: str, noun: str, shown: bool = True) -> Iterator[T]:
     """The items, while saying how far the work on them has come, as in "reading 12 models"."""
     task = f"{doing} {len(items):,} {noun}{'s' * (len(items) != 1)}"
     if not shown:

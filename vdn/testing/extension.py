@@ -14,7 +14,7 @@ from vdn.network.graph import fits
 from vdn.network.structure import MAX_ELEMENTS, Structure
 from vdn.testing.matches import Reference, conflicting_pairs, match_pairs, matches, numberings, parents, reference
 
-Extend = Callable[[Library, Match, Match], Iterable[Match]]
+type Extend = Callable[[Library, Match, Match], Iterable[Match]]
 
 SMALL = 6  # elements in a drawing that is searched exhaustively
 COSTS = {"subgraphs": 10, "complete": 50}  # an example of these makes hundreds of calls, and counts as so many
@@ -70,7 +70,7 @@ def _bound(prove: Callable[..., None], library: Library, extension: Extend) -> C
     return holds
 
 
-Bound = Callable[[Match, Match], list[Match]]
+type Bound = Callable[[Match, Match], list[Match]]
 
 
 def _held(segments: Segments) -> list[int]:

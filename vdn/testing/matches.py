@@ -14,7 +14,7 @@ from vdn.network.graph import combinations
 from vdn.network.structure import ElementMap, Structure, compose
 from vdn.network.table import Extension, extensions
 
-Pair = tuple[Match, Match]
+type Pair = tuple[Match, Match]
 
 
 class Reference:

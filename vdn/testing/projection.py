@@ -13,7 +13,7 @@ from vdn.errors import CameraError
 from vdn.pose.transform import Pose
 from vdn.report.results import Line
 
-Disc = tuple[float, float, float]  # x, y and radius
+type Disc = tuple[float, float, float]  # x, y and radius
 
 SHORTEST = 2.0  # pixels; a shorter segment is dropped
 FINE = 3  # the picture is drawn this many times too large, and shrunk

@@ -17,7 +17,7 @@ from vdn.network.relations import CLASSES, RELATIONS, STEPS, TOLERANCES, Related
 from vdn.testing.extension import require, run
 from vdn.testing.pairs import Similarity, related_of, related_pairs, similarities
 
-Occurrence = tuple[str, int, int]  # a node's id, and two rows of its object's `seen`; an arc alone is there twice
+type Occurrence = tuple[str, int, int]  # a node's id, and two rows of its object's `seen`; an arc alone is there twice
 
 ROUNDING = 1e-4  # what arithmetic may change: of a feature, or of a frame over its unit
 

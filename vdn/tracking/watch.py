@@ -20,7 +20,7 @@ class Thumbnail(NamedTuple):
     pixel: int  # in those of the full picture
 
     @classmethod
-    def of(cls, view: View) -> "Thumbnail":
+    def of(cls, view: View) -> Thumbnail:
         image, pixel = view.full.pixels.image, 1
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.shape[2] == 3 else image[..., 0].copy()
         while max(grey.shape) > SMALLEST:

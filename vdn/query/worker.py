@@ -13,14 +13,14 @@ import sys
 import threading
 from typing import Any
 
+# Not from the top-level package, whose name the unrelated ladybug-core shares. Lazily, so that a failure is a reply.
+lazy from ladybug.connection import Connection
+lazy from ladybug.database import Database
+
 BUFFERS, MEMORY = 512 << 20, 4 << 30  # bytes; ladybug's defaults reserve more than a capped process may have
 
 
-def connect(path: str, read_only: bool) -> Any:
-    # Not from the top-level package, whose name the unrelated ladybug-core shares.
-    from ladybug.connection import Connection
-    from ladybug.database import Database
-
+def connect(path: str, read_only: bool) -> Connection:
     size = os.path.getsize(path) if os.path.exists(path) else 0
     room = 1 << max(30, (size + int(sys.argv[3])).bit_length())
     threads = min(os.cpu_count() or 1, 4) if read_only else 1  # merging several threads' rows costs more than it saves
@@ -35,6 +35,23 @@ def connect(path: str, read_only: bool) -> Any:
     connection = Connection(database)
     connection.execute("CALL enable_cached_prepared_statement='NONE'")
     return connection
+
+
+def run(connection: Any, statement: str, parameters: dict[str, Any]) -> bytes:
+    with connection.execute(statement, parameters) as result:
+        return pickle.dumps((result.get_column_names(), result.get_all()))
+
+
+def answer(connection: Connection, statement: str, parameters: dict[str, Any]) -> bytes:
+    """Run a query. The optimiser may store a whole cross product to join on it, where the plain plan streams it."""
+    try:
+        return run(connection, statement, parameters)
+    except RuntimeError as error:
+        if "buffer pool is full" not in str(error):
+            raise
+    with Connection(connection.database) as plain:  # a connection keeps the plans that it has made
+        plain.execute("CALL enable_plan_optimizer=false")
+        return run(plain, statement, parameters)
 
 
 def listen(requests: queue.SimpleQueue[Any]) -> None:
@@ -62,8 +79,7 @@ def serve(path: str, read_only: bool) -> None:
             connection = connection or connect(path, read_only)
             # The engine's own time-out misses planning and single calls. This needs neither it nor the GIL.
             faulthandler.dump_traceback_later(seconds, exit=True)
-            with connection.execute(statement, parameters) as result:
-                reply = pickle.dumps((result.get_column_names(), result.get_all()))
+            reply = (answer if read_only else run)(connection, statement, parameters)
         except MemoryError:
             reply = pickle.dumps("the query needs too much memory")
         except Exception as error:

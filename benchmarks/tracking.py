@@ -107,7 +107,7 @@ def sequence(kind: Kind, shapes: dict[str, Shape], printed: bool, frames: int, s
         picture = faults.developed(light, rng, blur=(0.7, 0.7), exposure=(0.7, 0.7))
         poses = [lens.to_camera @ some[len(some) // 2] for some in moving]
         shares = raster.visible_shares(moments[len(moments) // 2], lens)
-        yield Shot(picture, camera, list(map(Placed, names, poses, shares, strict=True)))
+        yield Shot(picture, camera, list(map(Placed, names, poses, shares, strict=False)))  # occluders come last
 
 
 def owners(library: vdn.Library, shot: Shot, detections: list[vdn.Detection]) -> list[int]:

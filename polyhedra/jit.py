@@ -14,12 +14,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
+import llvmlite.binding as llvm
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 _IMPORT = re.compile(r"^from ([\w.]+) import", re.MULTILINE)
+_NO_BITCODE = llvm.parse_assembly("").as_bitcode()
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}  # all but the flags that assume away NaN and infinity
 _OPTIONS = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
 
@@ -54,6 +56,17 @@ class _Cache(FunctionCache):
             except AttributeError, ImportError:  # another release left an index that names types of its own
                 self.flush()
         return None
+
+    def _load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Load the machine code alone. The bitcode is slower to parse, and needed only to compile a caller."""
+        codegen = target_context.codegen()
+        if not (saved := self._cache_file.load(self._index_key(sig, codegen))):
+            return None
+        (name, kind, (machine_code, bitcode)), descriptor, *rest = saved
+        codegen._engine._defined_symbols.add(descriptor.llvm_cpython_wrapper_name)  # numba would read it from there
+        loaded = self._impl.rebuild(target_context, ((name, kind, (machine_code, _NO_BITCODE)), descriptor, *rest))
+        loaded.library._get_module_for_linking = functools.cache(lambda: llvm.parse_bitcode(bitcode))
+        return loaded
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk costs the next run its speed, not this run its result
